@@ -1,0 +1,43 @@
+PYTHON ?= python3
+# allennlp 2.10 installs on Python 3.8 to 3.10.
+ALLENNLP_PYTHON ?= $(shell for p in python3.9 python3.10 python3.8 \
+	$$(pyenv root 2>/dev/null)/versions/3.9*/bin/python; do \
+	$$p -c '' 2>/dev/null && echo $$p && break; done)
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+ifneq ($(wildcard ../shared/data),)
+export BENCH_MIRROR ?= $(abspath ../shared/data)
+endif
+
+.PHONY: run test lint install allennlp
+
+run: $(INSTALLED)
+	$(BIN)/bench run $(ARGS)
+
+test: $(INSTALLED)
+	$(BIN)/pytest $(ARGS)
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+		"bench needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --constraint constraints.txt --editable ".[dev,tables]"
+	touch $@
+
+allennlp: .venv-allennlp/.installed
+
+.venv-allennlp/.installed:
+	@test -n "$(ALLENNLP_PYTHON)" || { \
+		echo "allennlp needs Python 3.8 to 3.10. Name one: make allennlp ALLENNLP_PYTHON=PATH"; exit 1; }
+	$(ALLENNLP_PYTHON) -m venv .venv-allennlp
+	.venv-allennlp/bin/pip install allennlp==2.10.1 "numpy<1.24" "pydantic<1.9" "typing-extensions<4.6"
+	touch $@

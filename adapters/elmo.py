@@ -1,0 +1,101 @@
+"""ELMo (Peters et al. 2018), from the official options and HDF5 files."""
+
+import json
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from bench.adapters import official
+from bench.adapters.elmo_allennlp import AllennlpProcess, find_python
+from bench.adapters.layers import Layer, layer_views
+from bench.adapters.words import Tokenize, words_of
+from bench.core.contracts import DEFAULT_VIEW, Encoded, Sentence, Vectors
+from bench.core.downloads import fetch
+from bench.core.errors import BenchError
+from bench.core.hashing import digest, file_digest
+
+# Sentences of at least one word, to each layer's mean over them: (sentences, layers, width).
+Engine = Callable[[Sequence[Sequence[str]]], Vectors]
+
+
+def elmo(
+    folder: Path | None = None,
+    *,
+    layer: Layer = None,
+    tokenize: Tokenize = "treebank",
+    engine: Literal["torch", "allennlp"] = "torch",
+    python: str | None = None,
+    device: str = "cpu",
+) -> "Elmo":
+    """The original ELMo, or a folder's: the mean of its layers and then of the words."""
+    if (engine == "allennlp") != (python is not None):
+        raise BenchError(
+            "engine=allennlp and python=PATH go together. `make allennlp` builds such an "
+            "environment in .venv-allennlp."
+        )
+    interpreter = find_python(python) if python else None
+    if folder is None:
+        options, weights = map(fetch, official.ELMO)
+    else:
+        options, weights = _find(folder, "*options*.json"), _find(folder, "*.hdf5", "*.h5")
+    return Elmo(options, weights, layer, tokenize, interpreter, device, is_official=not folder)
+
+
+def _find(folder: Path, *patterns: str) -> Path:
+    if not folder.is_dir():
+        raise BenchError(f"{folder} is no folder. Name one with options.json and weights.hdf5.")
+    found = sorted(p for pattern in patterns for p in folder.glob(pattern) if p.name[0] != ".")
+    plain = [path for path in found if path.name in ("options.json", "weights.hdf5")]
+    if len(plain or found) != 1:
+        names = ", ".join(path.name for path in found) or "none"
+        raise BenchError(f"{folder} must hold one file like {patterns[0]}, but holds {names}.")
+    return (plain or found)[0]
+
+
+class Elmo:
+    def __init__(
+        self,
+        options: Path,
+        weights: Path,
+        layer: Layer,
+        tokenize: Tokenize,
+        python: Path | None,
+        device: str,
+        is_official: bool,
+    ) -> None:
+        self._paths, self._python = (options, weights), python
+        self._tokenize, self._device = tokenize, device
+        try:
+            self._options: dict[str, Any] = json.loads(options.read_bytes())
+            lstm = self._options["lstm"]
+            self._shape = (int(lstm["n_layers"]) + 1, 2 * int(lstm["projection_dim"]))
+        except (ValueError, KeyError, TypeError):
+            raise BenchError(f"{options} is not ELMo's options file. Get a whole copy.") from None
+        self._layers = layer_views(layer, self._shape[0])
+        self.views = list(self._layers) or [DEFAULT_VIEW]
+        self.batch_size = 64 if device == "cpu" else 256
+        weights_hash = file_digest(weights)
+        self.fingerprint = digest(file_digest(options), weights_hash)
+        self.details = {
+            "weights": "official" if is_official else str(weights),
+            "sha256": weights_hash,
+        }
+
+    def encode(self, batch: Sequence[Sentence]) -> Encoded:
+        sentences = [words_of(sentence, self._tokenize) for sentence in batch]
+        means = np.zeros((len(batch), *self._shape), np.float32)
+        if rows := [row for row, words in enumerate(sentences) if words]:
+            means[rows] = self._engine([sentences[row] for row in rows])
+        views = {view: means[:, number] for view, number in self._layers.items()}
+        return Encoded(views or {DEFAULT_VIEW: means.mean(axis=1)})
+
+    @cached_property
+    def _engine(self) -> Engine:
+        if self._python:
+            return AllennlpProcess(self._python, *self._paths)
+        from bench.adapters.elmo_network import BiLanguageModel
+
+        return BiLanguageModel(self._options, self._paths[1], self._device)

@@ -1,0 +1,51 @@
+"""The mean of a sentence's word vectors."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from bench.adapters import official
+from bench.adapters.word_vectors import open_word_vectors
+from bench.adapters.words import Tokenize, words_of
+from bench.core.contracts import DEFAULT_VIEW, Encoded, Sentence
+from bench.core.downloads import fetch
+from bench.core.hashing import file_digest
+
+
+class MeanOfWords:
+    views = (DEFAULT_VIEW,)
+    batch_size = 1024
+
+    def __init__(
+        self, path: Path, member: str | None, encoding: str | None, tokenize: Tokenize
+    ) -> None:
+        self._table, self.fingerprint = open_word_vectors(path, member, encoding)
+        self._tokenize = tokenize
+        self.details = {"vectors": path.name, "sha256": file_digest(path)}
+
+    def encode(self, batch: Sequence[Sentence]) -> Encoded:
+        rows, table = self._table.rows, self._table.matrix
+        means = np.zeros((len(batch), table.shape[1]), np.float32)
+        lengths, unknown = [], []
+        for index, sentence in enumerate(batch):
+            words = words_of(sentence, self._tokenize)
+            found = (rows.get(word, rows.get(word.lower())) for word in words)
+            # Summed in one order, the same words give the same bits.
+            known = sorted(row for row in found if row is not None)
+            if known:
+                means[index] = table[known].mean(axis=0, dtype=np.float64)
+            lengths.append(len(words))
+            unknown.append(len(words) - len(known))
+        return Encoded({DEFAULT_VIEW: means}, {"words": lengths, "unknown_words": unknown})
+
+
+def glove(
+    file: Path | None = None,
+    *,
+    member: str | None = None,
+    encoding: str | None = None,
+    tokenize: Tokenize = "treebank",
+) -> MeanOfWords:
+    """The mean of GloVe 840B's word vectors, or of a GloVe, word2vec or fastText file's."""
+    return MeanOfWords(file or fetch(official.GLOVE), member, encoding, tokenize)

@@ -1,0 +1,189 @@
+"""Tables of word vectors: GloVe, word2vec and fastText files, converted once."""
+
+import json
+import statistics
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+
+from bench.adapters.conversion import converted
+from bench.core.console import note
+from bench.core.contracts import Vectors
+from bench.core.errors import BenchError, describe, quote, suggest
+from bench.core.files import Source, unpack
+from bench.core.hashing import digest, file_digest
+
+_READER_VERSION = 1
+_LINES_AT_ONCE = 10_000
+_FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
+
+Block = tuple[Sequence[str], Vectors]
+_Line = tuple[int, str]
+
+
+class WordVectors:
+    """A memory-mapped table. Of a repeated word the last row counts, as in SentEval."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    @cached_property
+    def rows(self) -> dict[str, int]:
+        words = json.loads((self._folder / "words.json").read_bytes())
+        return dict(zip(words, range(len(words)), strict=True))
+
+    @cached_property
+    def matrix(self) -> Vectors:
+        width = json.loads((self._folder / "width.json").read_bytes())
+        return np.asarray(np.memmap(self._folder / "vectors.f32", "<f4", "r")).reshape(-1, width)
+
+    @staticmethod
+    def save(blocks: Iterable[Block], folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        words: list[str] = []
+        with (folder / "vectors.f32").open("wb") as stream:
+            for names, matrix in blocks:
+                words += names
+                stream.write(np.ascontiguousarray(matrix, "<f4").data)
+        (folder / "width.json").write_text(json.dumps(matrix.shape[1]))
+        (folder / "words.json").write_text(json.dumps(words))
+
+
+def open_word_vectors(
+    path: Path, member: str | None = None, encoding: str | None = None
+) -> tuple[WordVectors, str]:
+    """The table, and a fingerprint of it."""
+    source = _choose(path, member)
+    key = ("word vectors", _READER_VERSION, file_digest(path), source.member, encoding)
+
+    def convert(folder: Path) -> None:
+        note(f"converting {source}, once")
+        read = _binary_blocks if source.suffix == ".bin" else _text_blocks
+        WordVectors.save(read(source, encoding), folder)
+
+    return WordVectors(converted(key, convert)), digest(key)
+
+
+def _choose(path: Path, member: str | None) -> Source:
+    sources = unpack(path)
+    names = [source.member for source in sources if source.member]
+    if member is not None:
+        if member not in names:
+            hint = suggest(member, names) if names else "It is no zip."
+            raise BenchError(f"{path} has no member {member!r}. {hint}")
+        return Source(path, member)
+    tables = [s for s in sources if not (s.member or "").lower().startswith(("readme", "licen"))]
+    if len(tables) != 1:
+        raise BenchError(f"{path} holds {', '.join(names) or 'nothing'}. Choose with member=NAME.")
+    return tables[0]
+
+
+def _binary_blocks(source: Source, encoding: str | None) -> Iterator[Block]:
+    from gensim.models import KeyedVectors
+    from gensim.models.fasttext import load_facebook_vectors
+
+    if source.member:
+        raise BenchError(f"{source}: a binary file can't be read inside a zip. Unzip it.")
+    with source.open() as stream:
+        is_fasttext = stream.read(4) == _FASTTEXT_MAGIC
+    path, encoding = str(source.path.resolve()), encoding or "utf-8"
+    try:
+        if is_fasttext:
+            table = load_facebook_vectors(path, encoding=encoding)
+        else:
+            table = KeyedVectors.load_word2vec_format(path, binary=True, encoding=encoding)
+    except Exception as error:
+        raise BenchError(
+            f"{source} is not a whole word2vec or fastText binary file ({describe(error)}). "
+            "Get a whole copy, set encoding=, or name it .txt if it is text."
+        ) from None
+    kept = [row for row, word in enumerate(table.index_to_key) if word is not None]
+    if not kept or not np.isfinite(table.vectors).all():
+        raise BenchError(f"{source} is empty, or holds NaN or infinity. Export it again.")
+    for start in range(0, len(kept), _LINES_AT_ONCE):
+        rows = kept[start : start + _LINES_AT_ONCE]
+        yield [table.index_to_key[row] for row in rows], table.vectors[rows]
+
+
+def _text_blocks(source: Source, encoding: str | None) -> Iterator[Block]:
+    # Words may hold any other white space, so only "\n" ends a line and only ASCII is stripped.
+    stripped = (line.rstrip(" \t\r\n").replace("\t", " ") for line in source.lines(encoding, "\n"))
+    lines = ((number, line) for number, line in enumerate(stripped, 1) if line)
+    head = list(islice(lines, 100))
+    announced, width = _header(head)
+    if announced is not None:
+        head.pop(0)
+    if not head:
+        raise BenchError(f"{source} holds no vectors. Each line needs a word and its numbers.")
+    width = width or statistics.mode(_trailing_numbers(line) for _, line in head)
+    if width == 0:
+        raise BenchError(
+            f"{source}:{head[0][0]}: expected a word and its numbers, separated by spaces, but "
+            f"found {quote(head[0][1])}. A binary file must be named .bin."
+        )
+    rows, last = 0, 0
+    remaining = chain(head, lines)
+    while block := list(islice(remaining, _LINES_AT_ONCE)):
+        yield _parse(source, block, width)
+        rows, last = rows + len(block), block[-1][0]
+    if announced not in (None, rows):
+        raise BenchError(
+            f"{source}:{last}: the file ends after {rows} vectors, but its header announces "
+            f"{announced}. Get a whole copy, or correct the header."
+        )
+
+
+def _header(head: Sequence[_Line]) -> tuple[int | None, int | None]:
+    fields = head[0][1].split() if head else []
+    if len(fields) == 2 and all(field.isascii() and field.isdigit() for field in fields):
+        return int(fields[0]), int(fields[1])
+    return None, None
+
+
+def _trailing_numbers(line: str) -> int:
+    fields = [field for field in line.split(" ") if field][:0:-1]
+    return next((count for count, f in enumerate(fields) if not _is_number(f)), len(fields))
+
+
+def _is_number(field: str) -> bool:
+    try:
+        float(field)
+    except ValueError:
+        return False
+    return field.isascii() and "_" not in field
+
+
+def _parse(source: Source, block: Sequence[_Line], width: int) -> Block:
+    words, numbers = [], []
+    for number, line in block:
+        word, _, rest = line.partition(" ")
+        if rest.count(" ") != width - 1 or not rest:
+            word, rest = _split_irregular(f"{source}:{number}", line, width)
+        words.append(word)
+        numbers.append(rest)
+    try:
+        matrix = np.loadtxt(numbers, np.float32, comments=None, delimiter=" ", ndmin=2)
+        broken = np.flatnonzero(~np.isfinite(matrix).all(axis=1)).tolist()
+    except ValueError:
+        broken = [i for i, rest in enumerate(numbers) if not all(map(_is_number, rest.split(" ")))]
+        broken = broken or [0]
+    if broken:
+        raise BenchError(
+            f"{source}:{block[broken[0]][0]}: {quote(words[broken[0]])} is not followed by "
+            f"{width} finite numbers. Correct the line, or get a whole copy of the file."
+        )
+    return words, matrix
+
+
+def _split_irregular(place: str, line: str, width: int) -> tuple[str, str]:
+    """A word with spaces in it, or numbers with several spaces between them."""
+    if (found := _trailing_numbers(line)) != width:
+        raise BenchError(
+            f"{place}: expected {width} numbers after the word, found {found}. "
+            "Correct the line, or get a whole copy of the file."
+        )
+    fields = [field for field in line.split(" ") if field]
+    return " ".join(fields[:-width]), " ".join(fields[-width:])

@@ -1,0 +1,49 @@
+"""Find out what a sentence encoder captures: meaning, syntax, or both.
+
+Only the names in `__all__` are public. They are imported on first use, so that the command
+line starts at once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from bench.api import RunError, SentenceEncoder, load_encoder, load_results, run
+    from bench.core.contracts import Embed, Encoder, Metric, Outcomes, Sentence, Task
+    from bench.core.errors import BenchError, UsageError
+    from bench.core.results import Result
+    from bench.registry import encoder, task
+    from bench.report import Results
+
+__all__ = [
+    "BenchError",
+    "Embed",
+    "Encoder",
+    "Metric",
+    "Outcomes",
+    "Result",
+    "Results",
+    "RunError",
+    "Sentence",
+    "SentenceEncoder",
+    "Task",
+    "UsageError",
+    "encoder",
+    "load_encoder",
+    "load_results",
+    "run",
+    "task",
+]
+
+_HOMES = ("core.errors", "core.contracts", "registry", "core.results", "report", "api")
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'bench' has no attribute {name!r}")
+        modules = (import_module(f"bench.{home}") for home in _HOMES)
+        return next(getattr(module, name) for module in modules if hasattr(module, name))
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,163 @@
+"""The Python API. The command line is a thin layer over it."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from bench.core.console import note, showing_progress
+from bench.core.contracts import DEFAULT_VIEW, Sentence, Vectors
+from bench.core.devices import resolve_device
+from bench.core.downloads import stocking
+from bench.core.errors import BenchError, UsageError, suggest
+from bench.core.results import load_folder
+from bench.embedding import Embedder
+from bench.leaderboard.folder import prepare_folder
+from bench.live_models import keeping_random_state
+from bench.loaded_encoder import LoadedEncoder
+from bench.plans import plan_encoder
+from bench.registry import Registry
+from bench.report import Results
+from bench.runner import DEFAULT_ENCODERS, DEFAULT_TASKS, Failure, Named, Runner
+
+Files = str | Path | Iterable[str | Path]
+
+
+class RunError(BenchError):
+    """Some jobs failed. The others ran, and `results` holds theirs."""
+
+    def __init__(self, failures: Sequence[Failure], results: Results) -> None:
+        super().__init__("\n".join(map(str, failures)))
+        self.failures, self.results = list(failures), results
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), ([replace(f, error=None) for f in self.failures], self.results)
+
+
+def run(
+    encoders: object = None,
+    tasks: object = None,
+    *,
+    out: str | Path | None = None,
+    cache: bool = False,
+    device: str = "auto",
+    plugins: Files = (),
+    progress: bool = False,
+    on_failure: Callable[[Failure], None] | None = None,
+) -> Results:
+    """Score each encoder on each task.
+
+    An encoder is a spec, a function from a list of strings to a matrix, or an object with
+    `.encode`. A task is a spec or a task object. Give one, a list, or a dict by name; None
+    means the defaults. Results and the leaderboard are written only with `out`, and vectors
+    only with `cache`.
+
+    If a job fails, the others still run, and then `RunError` is raised. With `on_failure`,
+    that function is called for each failure instead, as it happens.
+    """
+    folder = None if out is None else Path(out).expanduser()
+    with keeping_random_state(), showing_progress(progress):
+        registry = Registry(_files(plugins))
+        runner = Runner(_named(encoders), _named(tasks), registry, on_failure or (lambda _: None))
+        device = resolve_device(str(device))
+        if folder:
+            prepare_folder(folder)
+        runner.run(device, cache, folder)
+    results = Results(runner.results)
+    if runner.failures and not on_failure:
+        raise RunError(runner.failures, results) from runner.failures[0].error
+    return results
+
+
+class SentenceEncoder:
+    """What `load_encoder` returns. It can also be passed to `run`."""
+
+    def __init__(self, loaded: LoadedEncoder, cache: bool, progress: bool) -> None:
+        self._loaded, self._cache, self._progress = loaded, cache, progress
+
+    def __repr__(self) -> str:
+        return f"SentenceEncoder({self._loaded.plan.label!r}, device={self._loaded.device!r})"
+
+    def encode(self, sentences: Sequence[str | Sentence], view: str | None = None) -> Vectors:
+        """A float32 row for each sentence, in order. Name a `view` where there are several."""
+        views = self.encode_views(sentences)
+        if view is None and (len(views) == 1 or DEFAULT_VIEW in views):
+            return views[DEFAULT_VIEW] if DEFAULT_VIEW in views else next(iter(views.values()))
+        if view is None or view not in views:
+            problem = "has several views, so name one" if view is None else f"has no view {view!r}"
+            raise UsageError(f"{self._loaded.plan.label} {problem}. {suggest(view or '', views)}")
+        return views[view]
+
+    def encode_views(self, sentences: Sequence[str | Sentence]) -> dict[str, Vectors]:
+        """A matrix for each view."""
+        with keeping_random_state(), showing_progress(self._progress):
+            try:
+                return Embedder(self._loaded, self._cache)(sentences)
+            except BenchError as error:
+                error.args = (f"{self._loaded.plan.label}: {error}",)
+                raise
+
+
+def load_encoder(
+    encoder: object,
+    *,
+    device: str = "auto",
+    cache: bool = False,
+    plugins: Files = (),
+    progress: bool = False,
+    **options: object,
+) -> SentenceEncoder:
+    """An encoder to use on its own. `options` are those of its spec, such as `layer=8`."""
+    with keeping_random_state(), showing_progress(progress):
+        registry = Registry(_files(plugins))
+        if registry.problems:
+            raise BenchError("\n".join(registry.problems))
+        plan = plan_encoder(encoder, registry, **options)
+        return SentenceEncoder(LoadedEncoder(plan, resolve_device(str(device))), cache, progress)
+
+
+def load_results(folder: str | Path) -> Results:
+    """The results that `run(out=folder)` or `bench run --out` stored."""
+    path = Path(folder).expanduser()
+    if not path.is_dir():
+        raise BenchError(f"{folder} is no folder. Name the folder that a run wrote its results to.")
+    results, problems = load_folder(path)
+    if problems:
+        raise RunError([Failure(None, None, problem) for problem in problems], Results(results))
+    return Results(results)
+
+
+def fetch(
+    encoders: Sequence[str] | None,
+    tasks: Sequence[str] | None,
+    plugins: Files,
+    on_failure: Callable[[Failure], None],
+) -> None:
+    """Download and convert all that a run would. Here even the defaults never fall back."""
+    encoders, tasks = encoders or DEFAULT_ENCODERS, tasks or DEFAULT_TASKS
+    with showing_progress(), stocking():
+        runner = Runner(_named(encoders), _named(tasks), Registry(_files(plugins)), on_failure)
+        for task in runner.load_tasks("cpu"):
+            note(f"{task.label}: ready")
+        for encoder in runner.load_encoders("cpu"):
+            note(f"{encoder.plan.label}: ready")
+
+
+def _files(files: Files) -> Iterable[str | Path]:
+    return [files] if isinstance(files, str | Path) else files
+
+
+def _named(given: Any) -> Named | None:
+    if given is None:
+        return None
+    if isinstance(given, Mapping):
+        return [(str(name), _unwrapped(each)) for name, each in given.items()]
+    # A torch Sequential is iterable, but is one model.
+    is_one = not isinstance(given, Iterable) or callable(given) or hasattr(given, "encode")
+    return [(None, _unwrapped(each)) for each in ([given] if is_one else given)]
+
+
+def _unwrapped(given: object) -> object:
+    if isinstance(given, SentenceEncoder):
+        return given._loaded
+    return str(given) if isinstance(given, Path) else given

@@ -1,0 +1,102 @@
+"""Progress and warnings, on standard error."""
+
+import logging
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import timedelta
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.table import Column
+
+log = logging.getLogger("bench")
+
+LOG_EVERY_SECONDS = 30.0
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_bars: ContextVar[Progress | None] = ContextVar("bars", default=None)
+
+
+def printable(text: str) -> str:
+    """Users' text on one line, with control characters spelt out so that none takes effect."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def say(message: str) -> None:
+    """A message on standard error, above any bars."""
+    bars = _bars.get()
+    console = bars.console if bars else Console(stderr=True)
+    console.out("\n".join(map(printable, message.split("\n"))), highlight=False)
+
+
+class ConsoleHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        level = "" if record.levelno < logging.WARNING else f"{record.levelname.lower()}: "
+        say(level + record.getMessage())
+
+
+@contextmanager
+def showing_progress(enabled: bool = True) -> Iterator[None]:
+    """Inside, `track` draws bars on a terminal, and writes occasional lines elsewhere."""
+    bars = Progress(
+        TextColumn("{task.description}", markup=False, table_column=Column(max_width=60)),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+    token = _bars.set(bars if enabled else None)
+    try:
+        yield
+    finally:
+        _bars.reset(token)
+
+
+def draws_bars() -> bool:
+    bars = _bars.get()
+    return bars is not None and bars.console.is_terminal
+
+
+def note(message: str) -> None:
+    """A line of progress, shown only where progress is."""
+    if _bars.get():
+        say(message)
+
+
+@contextmanager
+def track(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    """Gives a function to call with each amount of work done."""
+    bars = _bars.get()
+    if bars is None:
+        yield lambda _: None
+    elif not bars.console.is_terminal:
+        yield _line_logger(description, total)
+    else:
+        bar = bars.add_task(printable(description), total=total)
+        bars.start()
+        try:
+            yield lambda amount: bars.advance(bar, amount)
+        finally:
+            bars.remove_task(bar)
+            if not bars.tasks:
+                bars.stop()
+
+
+def _line_logger(description: str, total: int | None) -> Callable[[int], None]:
+    started = logged = time.monotonic()
+    done = 0
+
+    def advance(amount: int) -> None:
+        nonlocal done, logged
+        done += amount
+        now = time.monotonic()
+        if total and 0 < done < total and now - logged >= LOG_EVERY_SECONDS:
+            logged = now
+            left = timedelta(seconds=round((now - started) * (total - done) / done))
+            say(f"{description}: {done / total:.0%}, {left} left")
+
+    return advance

@@ -1,0 +1,113 @@
+"""A plugin's typed arguments, as the options of its spec."""
+
+import inspect
+import types
+import typing
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, Union
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from bench.core.errors import UsageError, suggest
+
+DEVICE = "device"  # an argument of this name is filled in by the runner
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    annotation: Any
+    default: Any
+    is_main: bool  # takes the spec's VALUE
+
+    @property
+    def required(self) -> bool:
+        return self.default is inspect.Parameter.empty
+
+    @property
+    def type_name(self) -> str:
+        return _type_name(self.annotation)
+
+    def convert(self, given: object) -> Any:
+        adapter: TypeAdapter[Any] = TypeAdapter(
+            tuple[self.annotation],  # type: ignore[name-defined]
+            config=ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False),
+        )
+        readings = [given, given.split("+") if isinstance(given, str) else [given]]
+        if isinstance(given, str):  # pydantic matches a Literal only as it stands
+            readings += [c for c in _choices(self.annotation) if str(c).lower() == given.lower()]
+        reason = ""
+        for reading in readings:
+            try:
+                (value,) = adapter.validate_python((reading,))
+                return value.expanduser() if isinstance(value, Path) else value
+            except ValidationError as error:
+                bounds = (e["msg"] for e in error.errors() if "_than" in e["type"])
+                reason = next((f" ({message.lower()})" for message in bounds), reason)
+        raise UsageError(f"{self.name}={given} is not valid: expected {self.type_name}{reason}.")
+
+
+def options_of(factory: Callable[..., Any]) -> list[Option]:
+    parameters = [
+        parameter
+        for parameter in inspect.signature(factory, eval_str=True).parameters.values()
+        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        and parameter.name != DEVICE
+    ]
+    return [
+        Option(p.name, _annotation(p), p.default, index == 0 and p.kind != p.KEYWORD_ONLY)
+        for index, p in enumerate(parameters)
+    ]
+
+
+def bind(
+    options: Sequence[Option], value: str | None, given: Mapping[str, object]
+) -> dict[str, Any]:
+    """The converted values of the options that were given."""
+    by_name = {option.name: option for option in options}
+    given = dict(given)
+    if value is not None:
+        main = next((option for option in options if option.is_main), None)
+        if main is None:
+            takes = f"Its options, as KEY=VALUE: {', '.join(by_name)}." if by_name else ""
+            raise UsageError(f"it takes no value, but got {value!r}. {takes}".strip())
+        if main.name in given:
+            raise UsageError(f"{main.name} is given twice. Keep one.")
+        given[main.name] = value
+    for key in given:
+        if key not in by_name:
+            hint = suggest(key, by_name) if by_name else "It has no options."
+            raise UsageError(f"unknown option {key}. {hint}")
+    for option in options:
+        if option.required and option.name not in given:
+            raise UsageError(f"{option.name} is missing. Add {option.name}=VALUE.")
+    return {key: by_name[key].convert(raw) for key, raw in given.items()}
+
+
+def _annotation(parameter: inspect.Parameter) -> Any:
+    if parameter.annotation is not parameter.empty:
+        return parameter.annotation
+    return type(parameter.default) if isinstance(parameter.default, int | float | Path) else str
+
+
+def _choices(annotation: Any) -> list[object]:
+    arguments = typing.get_args(annotation)
+    if typing.get_origin(annotation) is Literal:
+        return list(arguments)
+    return [choice for argument in arguments for choice in _choices(argument)]
+
+
+def _type_name(annotation: Any) -> str:
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin is Annotated:
+        return _type_name(arguments[0])
+    if origin is Literal:
+        return "|".join(map(str, arguments))
+    if origin in (Union, types.UnionType):
+        return "|".join(_type_name(each) for each in arguments if each is not type(None))
+    if origin in (list, tuple, Sequence) and arguments:
+        return f"({_type_name(arguments[0])})+..."
+    names = {bool: "true|false", int: "INT", float: "NUMBER", str: "TEXT", Path: "PATH"}
+    return names.get(annotation) or str(getattr(annotation, "__name__", annotation))

@@ -1,0 +1,179 @@
+"""From what the user gave (a spec, a function, an object) to an encoder or task that can run.
+
+Planning finds wrong usage before any work starts. Loading may download and read files.
+"""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from inspect import signature
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import PositiveFloat, PositiveInt
+
+from bench.core.contracts import Metric, Signature, Task
+from bench.core.errors import BenchError, UsageError, suggest
+from bench.core.hashing import digest
+from bench.options import DEVICE, Option, bind, options_of
+from bench.provenance import code_digest, with_content
+from bench.registry import Plugin, Registry
+from bench.specs import Spec, parse_spec
+from bench.user_files import import_file
+
+
+@dataclass(frozen=True, kw_only=True)
+class EncoderSettings:
+    """The options that every encoder takes, unless it has its own of the same name."""
+
+    name: str | None = None
+    batch_size: PositiveInt | None = None
+    dims: list[PositiveInt] | None = None
+    version: str | None = None
+    blank: Literal["encode", "zero"] = "encode"
+    tolerance: PositiveFloat = 1e-4
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskSettings:
+    name: str | None = None
+
+
+@dataclass(frozen=True)
+class EncoderPlan:
+    label: str
+    settings: EncoderSettings
+    build: Callable[[str], Any] = field(repr=False)  # from the device
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    plugin: Plugin | None = None
+    source: object = None  # what the user gave; equal sources are one encoder
+
+
+class _FileAttribute:
+    def __init__(self, file: Path, name: str) -> None:
+        self._file, self._name = file, name
+
+    def __call__(self, _device: str) -> object:
+        self.module = import_file(self._file)
+        if not hasattr(self.module, self._name):
+            public = [name for name in vars(self.module) if not name.startswith("_")]
+            raise BenchError(f"{self._file} defines no {self._name}. {suggest(self._name, public)}")
+        return getattr(self.module, self._name)
+
+
+def plan_encoder(given: object, registry: Registry, **overrides: object) -> EncoderPlan:
+    if not isinstance(given, str):
+        settings = EncoderSettings(**bind(options_of(EncoderSettings), None, overrides))
+        owner = getattr(given, "__self__", getattr(given, "func", given))
+        label = settings.name or getattr(owner, "__name__", type(owner).__name__)
+        return EncoderPlan(label, settings, lambda _device: given, source=id(given))
+
+    spec = parse_spec(given)
+    options = {**spec.options, **overrides}
+    if spec.is_file:
+        if not spec.value:
+            raise UsageError(f"{given}: name the function or object, as in {spec.name}:encode.")
+        _, common = _bind(spec, None, options, [], EncoderSettings)
+        settings = EncoderSettings(**common)
+        build = _FileAttribute(Path(spec.name), spec.value)
+        return EncoderPlan(settings.name or given, settings, build, source=given)
+
+    name, value = spec.name, spec.value
+    if value is None and ("/" in name or os.sep in name):
+        name, value = "st", name
+    plugin = registry.get("encoder", name)
+    arguments, common = _bind(spec, value, options, plugin.options, EncoderSettings)
+    settings = EncoderSettings(**common)
+    return EncoderPlan(
+        settings.name or given,
+        settings,
+        partial(_call, plugin, arguments),
+        arguments,
+        plugin,
+        given,
+    )
+
+
+def _bind(
+    spec: Spec,
+    value: str | None,
+    given: Mapping[str, object],
+    own: Sequence[Option],
+    settings: type,
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    names = {option.name for option in own}
+    common = [option for option in options_of(settings) if option.name not in names]
+    try:
+        bound = bind([*own, *common], value, given)
+    except UsageError as error:
+        raise UsageError(f"{spec.text}: {error}") from None
+    return (
+        {key: value for key, value in bound.items() if key in names},
+        {key: value for key, value in bound.items() if key not in names},
+    )
+
+
+def _call(plugin: Plugin, arguments: Mapping[str, Any], device: str) -> Any:
+    if DEVICE in signature(plugin.factory).parameters:
+        arguments = {**arguments, DEVICE: device}
+    if plugin.takes_sentences:
+        return partial(plugin.factory, **arguments)
+    return plugin.factory(**arguments)
+
+
+@dataclass(frozen=True)
+class LoadedTask:
+    label: str
+    task: Task
+    metrics: Sequence[Metric]
+    signature: str
+
+    @property
+    def description(self) -> str:
+        return str(getattr(self.task, "description", ""))
+
+
+@dataclass(frozen=True)
+class TaskPlan:
+    label: str
+    load: Callable[[str], "LoadedTask | list[TaskPlan]"]  # from the device; a group gives plans
+    source: object
+
+
+def plan_task(given: object, registry: Registry, name: str | None = None) -> TaskPlan:
+    if not isinstance(given, str):
+        kind = type(given).__name__
+        loaded = _loaded_task(name or kind, given, kind, {}, code_digest(given))
+        return TaskPlan(loaded.label, lambda _device: loaded, id(given))
+
+    spec = parse_spec(given)
+    plugin = registry.get("task", spec.name)
+    arguments, common = _bind(spec, spec.value, spec.options, plugin.options, TaskSettings)
+    name = name or common.get("name")
+
+    def load(device: str) -> LoadedTask | list[TaskPlan]:
+        task = _call(plugin, arguments, device)
+        if not isinstance(task, list | tuple):
+            return _loaded_task(name or given, task, plugin.name, arguments, plugin.code)
+        if name:
+            raise UsageError(f"{given} is a group, and takes no name. Name its members: {task}.")
+        return [plan_task(member, registry) for member in task]
+
+    return TaskPlan(name or given, load, given)
+
+
+def _loaded_task(
+    label: str, task: Any, name: str, arguments: Mapping[str, Any], code: str
+) -> LoadedTask:
+    if not callable(getattr(task, "run", None)) or not getattr(task, "metrics", None):
+        raise BenchError(
+            f"the {type(task).__name__} is no task: it needs .metrics and .run(embed)."
+        )
+    metrics = [Metric(metric) if isinstance(metric, str) else metric for metric in task.metrics]
+    fingerprint = getattr(task, "fingerprint", None)
+    if not isinstance(fingerprint, Signature):
+        options = {key: with_content(value) for key, value in arguments.items()}
+        parts = [name, fingerprint, f"code+options:{digest(code, options)[:12]}"]
+        fingerprint = "|".join(str(part) for part in parts if part)
+    return LoadedTask(label, task, metrics, str(fingerprint))

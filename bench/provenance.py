@@ -1,0 +1,77 @@
+"""Digests of the code and files behind a plugin, so that an edit never meets old vectors."""
+
+import ast
+import inspect
+import os
+import sys
+from collections.abc import Iterator
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+from bench.core.hashing import digest, file_digest, path_digest
+
+_NUMERIC_LIBRARIES = (
+    "numpy",
+    "torch",
+    "transformers",
+    "tokenizers",
+    "sentence-transformers",
+    "nltk",
+)
+
+
+def code_digest(thing: object) -> str:
+    """Covers the file that defines `thing`, and what it imports from its folder, transitively."""
+    thing = inspect.unwrap(thing) if inspect.isfunction(thing) else thing
+    module = thing if inspect.ismodule(thing) else sys.modules.get(getattr(thing, "__module__", ""))
+    file = getattr(module, "__file__", None)
+    if not file or not file.endswith(".py") or not Path(file).is_file():
+        return ""
+    root = Path(file).resolve().parent
+    seen, waiting = set(), [Path(file).resolve()]
+    while waiting:
+        if (path := waiting.pop()) not in seen:
+            seen.add(path)
+            # A module that lies loose in site-packages has every library for a neighbour.
+            if root.name not in ("site-packages", "dist-packages"):
+                waiting += _local_imports(path, root)
+    return digest(sorted(file_digest(path) for path in seen))
+
+
+def _local_imports(path: Path, root: Path) -> Iterator[Path]:
+    try:
+        nodes = ast.walk(ast.parse(path.read_bytes()))
+    except SyntaxError:  # then it can't have been imported
+        return
+    for node in nodes:
+        if not isinstance(node, ast.Import | ast.ImportFrom):
+            continue
+        prefix = (getattr(node, "module", None) or "").split(".")
+        for alias in node.names:
+            parts = [part for part in prefix + alias.name.split(".") if part]
+            if root.name in parts[:-1]:  # the folder's own package, by its full name
+                parts = parts[parts.index(root.name) + 1 :]
+            for folder in {root, path.parent}:
+                for depth in range(1, len(parts) + 1):
+                    base = folder.joinpath(*parts[:depth])
+                    yield from filter(Path.is_file, [base.with_suffix(".py"), base / "__init__.py"])
+
+
+def with_content(value: object) -> object:
+    """An option's value, joined by the content of the file or folder that it names, if any."""
+    if isinstance(value, list | tuple):
+        return [with_content(each) for each in value]
+    if isinstance(value, str | Path) and str(value).strip("./") and os.path.exists(value):  # noqa: PTH110
+        return [str(value), path_digest(Path(value))]
+    return value
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    return {name: metadata.version(name) for name in _NUMERIC_LIBRARIES}
+
+
+@cache
+def bench_version() -> str:
+    return metadata.version("sentence-bench")

@@ -1,0 +1,60 @@
+"""Parsing `NAME[:VALUE][,KEY=VALUE]...`."""
+
+import re
+from dataclasses import dataclass
+
+from bench.core.errors import UsageError
+
+_KEY = r"[A-Za-z_]\w*="
+# A value is quoted, or else runs to the next option.
+_VALUE = re.compile(rf'"(?P<quoted>.*?)"(?=,{_KEY}|\Z)|(?P<bare>.*?)(?=,{_KEY}|\Z)', re.DOTALL)
+_OPTION = re.compile(rf",({_KEY})")
+
+
+@dataclass(frozen=True)
+class Spec:
+    text: str  # as typed
+    name: str
+    value: str | None
+    options: dict[str, str]
+
+    @property
+    def is_file(self) -> bool:
+        return self.name.lower().endswith(".py")
+
+
+def parse_spec(text: str) -> Spec:
+    head = _OPTION.split(text, maxsplit=1)[0]
+    file, _, attribute = head.rpartition(":")
+    plugin = head.partition(":")[0]
+    # `plugin:helper.py:x` is no file, but `C:\model.py:encode` is.
+    if file.lower().endswith(".py") and attribute.isidentifier():
+        name = file
+    else:
+        name = head if len(plugin) == 1 and head[1:3] in (":\\", ":/") else plugin
+    if not name.strip():
+        raise UsageError(f"the spec {text!r} has no name. Write NAME[:VALUE][,KEY=VALUE]...")
+
+    rest, value = text[len(name) :], None
+    if re.match(f":{_KEY}", rest):
+        rest = "," + rest[1:]
+    elif rest.startswith(":"):
+        value, rest = _take_value(rest[1:], text)
+        if not value:
+            raise UsageError(f"the spec {text!r} has nothing after its colon. Add the value.")
+
+    options: dict[str, str] = {}
+    while option := _OPTION.match(rest):
+        key = option[1][:-1]
+        if key in options:
+            raise UsageError(f"the spec {text!r} sets {key} twice. Join a list with +.")
+        options[key], rest = _take_value(rest[option.end() :], text)
+    return Spec(text, name.strip(), value, options)
+
+
+def _take_value(rest: str, text: str) -> tuple[str, str]:
+    found = _VALUE.match(rest)
+    assert found, "the bare form matches anything"
+    if found["quoted"] is None and rest.startswith('"'):
+        raise UsageError(f"the spec {text!r} has a double quote that is not closed.")
+    return found["bare"] if found["quoted"] is None else found["quoted"], rest[found.end() :]

@@ -1,0 +1,3 @@
+"""Results to tables."""
+
+__all__: list[str] = []

@@ -1,0 +1,1 @@
+"""Word lists, and the hashes of the data that is downloaded."""

@@ -1,0 +1,122 @@
+"""What the three 1-NN tasks share: a test sentence takes its nearest pool sentence's analysis."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from bench.core.contracts import Embed, Figures, Floats, Ints, Metric, Outcomes
+from bench.core.errors import BenchError
+from bench.tasks.corpora import Corpus
+from bench.tasks.neighbors import NearestNeighbors
+
+Protocol = Literal["default", "chen2019"]
+
+RANDOM_PICKS = 10
+POOL_CHUNK = 8192
+
+
+class NeighborTask(ABC):
+    metrics: Sequence[Metric]
+
+    def __init__(
+        self, corpus: Corpus, description: str, protocol: Protocol, same_length: bool
+    ) -> None:
+        self.corpus, self.description = corpus, description
+        self.lengths = corpus.bank.words.lengths
+        pool = corpus.pool if protocol == "chen2019" else corpus.pool_without_test_sentences
+        if len(pool) == 0:
+            raise BenchError(
+                "every pool sentence is also a test sentence, so none is left. "
+                "Give test= other sentences, or leave it out for a seeded split."
+            )
+        # A sentence's neighbour comes from its own group.
+        self._groups = self.lengths if same_length else np.zeros_like(self.lengths)
+        self.test = corpus.test[np.isin(self._groups[corpus.test], self._groups[pool])]
+        if len(self.test) == 0:
+            raise BenchError("no test sentence has a length that the pool has. Use a larger pool.")
+        self.pool = pool[np.isin(self._groups[pool], self._groups[self.test])]
+        self._counts = {
+            "pool": len(pool),
+            "removed_from_pool": len(corpus.pool) - len(pool),
+            "left_out": len(corpus.test) - len(self.test),
+            "empty_trees": corpus.empty_trees,
+        }
+
+    @abstractmethod
+    def compare(self, neighbors: Ints) -> Floats:
+        """A row of outcomes for each test sentence, given its neighbour."""
+
+    def compare_chosen(self, neighbors: Ints) -> Floats:
+        """As `compare`, for an encoder's neighbours and not the floor's."""
+        return self.compare(neighbors)
+
+    @abstractmethod
+    def best_possible(self) -> Floats:
+        """The same rows, for the best neighbours that the pool has."""
+
+    @abstractmethod
+    def reduce(self, rows: Floats) -> Figures: ...
+
+    def run(self, embed: Embed) -> dict[str, Outcomes]:
+        return {view: self._outcomes(found) for view, found in self.search(embed).items()}
+
+    def search(self, embed: Embed) -> dict[str, Ints]:
+        """Each test sentence's neighbour under each view."""
+        bank, tests = self.corpus.bank, self.by_group(self.test)
+        embed.expect(len(self.test) + len(self.pool))
+        searches: dict[str, dict[int, NearestNeighbors]] = defaultdict(dict)
+        for view, queries in embed(bank.sentences(self.test)).items():
+            for group, places in tests.items():
+                searches[view][group] = NearestNeighbors(queries[places], embed.device)
+        for start in range(0, len(self.pool), POOL_CHUNK):
+            chunk = self.pool[start : start + POOL_CHUNK]
+            groups = self.by_group(chunk)
+            for view, vectors in embed(bank.sentences(chunk)).items():
+                for group, places in groups.items():
+                    searches[view][group].offer(vectors[places], chunk[places])
+        found = {view: np.empty_like(self.test) for view in searches}
+        for view, neighbors in found.items():
+            for group, places in tests.items():
+                neighbors[places] = searches[view][group].neighbors()
+        return dict(found)
+
+    def by_group(self, rows: Ints) -> dict[int, Ints]:
+        """The places in `rows` of each group's sentences."""
+        groups = self._groups[rows]
+        return {int(group): np.flatnonzero(groups == group) for group in np.unique(groups)}
+
+    @cached_property
+    def _references(self) -> dict[str, list[Floats]]:
+        rng = np.random.RandomState(0)
+        picks = np.empty((RANDOM_PICKS, len(self.test)), np.int64)
+        pools = self.by_group(self.pool)
+        for group, places in self.by_group(self.test).items():
+            picks[:, places] = rng.choice(self.pool[pools[group]], (RANDOM_PICKS, len(places)))
+        return {"floor": [self.compare(pick) for pick in picks], "ceiling": [self.best_possible()]}
+
+    def _reference_scores(self, places: Ints) -> dict[str, float]:
+        headline = self.metrics[0].name
+        return {
+            name: float(np.array([self.reduce(r[places])[headline] for r in runs], float).mean())
+            for name, runs in self._references.items()
+        }
+
+    def _outcomes(self, neighbors: Ints) -> Outcomes:
+        rows, lengths = self.compare_chosen(neighbors), self.lengths[self.test]
+        by_length = {}
+        for length in np.unique(lengths):
+            places = np.flatnonzero(lengths == length)
+            scores = {**self.reduce(rows[places]), **self._reference_scores(places)}
+            by_length[str(length)] = {**scores, "n": len(places)}
+        return Outcomes(
+            rows,
+            self.reduce,
+            figures=self._reference_scores(np.arange(len(rows))),
+            breakdowns={"length": by_length},
+            counts=self._counts,
+            undefined="no test sentence or neighbour has a phrase",
+        )

@@ -1,0 +1,136 @@
+"""`pos-knn` and `parse-knn`: how much of the analysis a neighbour of equal length shares.
+
+Both compare multisets: of (position, tag), or of (start, end, label). As two sentences of one
+length have equally many tags, F1 over the first kind is accuracy.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from pydantic import PositiveInt
+
+from bench.core.console import log, track
+from bench.core.contracts import Figures, Floats, Ints, Metric, Signature
+from bench.tasks.brackets import ROOT
+from bench.tasks.corpora import Corpus, Split, load_corpus
+from bench.tasks.knn import POOL_CHUNK, NeighborTask, Protocol
+from bench.tasks.treebank import Ragged, Tags, Treebank
+
+VERSION = 1
+
+
+def pos_knn(
+    pool: str = "gum",
+    *,
+    test: str | None = None,
+    split: Split | None = None,
+    size: PositiveInt | None = None,
+    tags: Tags | None = None,
+    protocol: Protocol = "default",
+    encoding: str | None = None,
+) -> "OverlapTask":
+    """1-NN POS accuracy. The pool is gum, craft, ptb-sample, generated, or your own files."""
+    corpus, description = load_corpus(pool, test, split, size, encoding)
+    kind, column = corpus.bank.tags(tags)
+    if np.isin(column.take(corpus.test).values, column.take(corpus.pool).values).mean() < 0.5:
+        log.warning("most test tags never occur in the pool. Do both use the same tag set?")
+
+    def items(rows: Ints) -> Ragged:
+        tagged = column.take(rows)
+        return Ragged(_positions(tagged) * len(corpus.bank.names) + tagged.values, tagged.offsets)
+
+    signature = Signature.of("pos-knn", VERSION, corpus.digest, tags=kind, protocol=protocol)
+    return OverlapTask(corpus, description, protocol, Metric("accuracy"), signature, items)
+
+
+def parse_knn(
+    pool: str = "gum",
+    *,
+    test: str | None = None,
+    split: Split | None = None,
+    size: PositiveInt | None = None,
+    protocol: Protocol = "default",
+    encoding: str | None = None,
+) -> "OverlapTask":
+    """1-NN labelled bracket F1. Pools as for pos-knn."""
+    corpus, description = load_corpus(pool, test, split, size, encoding)
+    corpus.bank.require_trees("parse-knn")
+
+    def items(rows: Ints) -> Ragged:
+        return _spans(corpus.bank, rows, with_root=protocol == "chen2019")
+
+    signature = Signature.of("parse-knn", VERSION, corpus.digest, protocol=protocol)
+    return OverlapTask(corpus, description, protocol, Metric("f1"), signature, items)
+
+
+class OverlapTask(NeighborTask):
+    """Outcomes: the items shared, and the items of both sentences together."""
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        description: str,
+        protocol: Protocol,
+        metric: Metric,
+        signature: Signature,
+        items: Callable[[Ints], Ragged],
+    ) -> None:
+        super().__init__(corpus, description, protocol, same_length=True)
+        self.metrics, self.fingerprint = [metric], signature
+        self._items = items  # each sentence's, as sorted codes
+
+    @cached_property
+    def _gold(self) -> Ragged:
+        return self._items(self.test)
+
+    def compare(self, neighbors: Ints) -> Floats:
+        from bench.tasks.overlap_kernels import shared_by_row
+
+        found = self._items(neighbors)
+        columns = [shared_by_row(*self._gold, *found), self._gold.lengths + found.lengths]
+        return np.column_stack(columns).astype(np.float64)
+
+    def best_possible(self) -> Floats:
+        from bench.tasks.overlap_kernels import improve_best
+
+        rows = np.empty((len(self.test), 2))
+        pools = self.by_group(self.pool)
+        with track("the best possible neighbours", len(self.pool)) as advance:
+            for length, places in self.by_group(self.test).items():
+                gold, best = self._gold.take(places), np.full((len(places), 2), -1)
+                for start in range(0, len(pools[length]), POOL_CHUNK):
+                    chunk = self.pool[pools[length][start : start + POOL_CHUNK]]
+                    improve_best(*gold, *self._items(chunk), best)
+                    advance(len(chunk))
+                rows[places] = best
+        return rows
+
+    def reduce(self, rows: Floats) -> Figures:
+        shared, together = rows.sum(axis=0)
+        return {self.metrics[0].name: 200 * shared / together if together else None}
+
+
+def _positions(rows: Ragged) -> Ints:
+    return np.arange(len(rows.values)) - np.repeat(rows.offsets[:-1], rows.lengths)
+
+
+def _spans(bank: Treebank, rows: Ints, with_root: bool) -> Ragged:
+    labels, leftmost = bank.labels.take(rows), bank.leftmost.take(rows)
+    owners = np.repeat(np.arange(len(rows)), labels.lengths)
+    tree_starts = labels.offsets[owners]
+    is_tag = leftmost.values == _positions(labels)
+    words_before = np.cumsum(is_tag) - is_tag
+    start = words_before[tree_starts + leftmost.values] - words_before[tree_starts]
+    end = words_before - words_before[tree_starts]
+    codes = (end * (end + 1) // 2 + start) * len(bank.names) + labels.values
+    is_span = ~is_tag
+    if with_root and ROOT in bank.names:  # a wrapper that was kept is that one ROOT bracket
+        tops = labels.offsets[1:] - 1
+        is_span[tops[labels.values[tops] == bank.names.index(ROOT)]] = False
+    codes, owners = codes[is_span], owners[is_span]
+    if with_root:
+        codes = np.concatenate([codes, np.full(len(rows), -1)])
+        owners = np.concatenate([owners, np.arange(len(rows))])
+    offsets = np.concatenate([[0], np.bincount(owners, minlength=len(rows)).cumsum()])
+    return Ragged(codes[np.lexsort((codes, owners))], offsets)

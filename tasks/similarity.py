@@ -1,0 +1,123 @@
+"""Correlating cosines with gold similarity."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import numpy as np
+
+from bench.core.contracts import Embed, Figures, Floats, Ints, Metric, Outcomes, Signature, Vectors
+from bench.core.hashing import digest
+from bench.core.pairs import ScoredPairs
+from bench.core.statistics import within_groups
+
+VERSION = 1
+_CORRELATIONS = ("pearson", "spearman")
+# The columns of the outcomes. A level is a value's place among the distinct values, from which
+# a resample's ranks follow without sorting.
+_DOMAIN, _COSINE, _GOLD, _COSINE_LEVEL, _GOLD_LEVEL = range(5)
+
+
+class Similarity:
+    def __init__(
+        self,
+        description: str,
+        domains: Mapping[str, ScoredPairs],
+        resample: Callable[[np.random.RandomState], Ints] | None = None,
+    ) -> None:
+        self.description = description
+        self._names = list(domains)
+        self._pairs = [pair for domain in domains.values() for pair in domain.pairs]
+        self._unscored = sum(domain.unscored for domain in domains.values())
+        self._domains = np.repeat(range(len(domains)), [len(d.pairs) for d in domains.values()])
+        self._gold = np.array([pair.score for pair in self._pairs])
+        self._resample = resample or within_groups(self._domains)
+        self._is_binary = set(self._gold) == {0, 1}
+        names = [c + kind for kind in ("", "_weighted", "_pooled") for c in _CORRELATIONS]
+        self.metrics = [Metric(name) for name in names + ["auc"] * self._is_binary]
+        self.fingerprint = Signature.of("sts", VERSION, digest([d.pairs for d in domains.values()]))
+
+    def run(self, embed: Embed) -> dict[str, Outcomes]:
+        views = embed([sentence for pair in self._pairs for sentence in pair[:2]])
+        return {view: self._outcomes(paired_cosines(m[::2], m[1::2])) for view, m in views.items()}
+
+    def _outcomes(self, cosines: Floats) -> Outcomes:
+        # Rounded, so that noise does not order identical pairs.
+        levels = [np.unique(x, return_inverse=True)[1] for x in (cosines.round(9), self._gold)]
+        rows = np.column_stack([self._domains, cosines, self._gold, *levels])
+        parts = dict(zip(self._names, _by_domain(rows), strict=True))
+        by_domain = {name: {**_correlations(part), "n": len(part)} for name, part in parts.items()}
+        return Outcomes(
+            rows,
+            partial(_reduce, with_auc=self._is_binary),
+            self._resample,
+            breakdowns={"domain": by_domain} if len(parts) > 1 else {},
+            counts={"unscored_pairs": self._unscored},
+            undefined=_why_undefined(parts),
+        )
+
+
+def paired_cosines(first: Vectors, second: Vectors) -> Floats:
+    def dots(a: Vectors, b: Vectors) -> Floats:
+        products: Floats = np.einsum("ij,ij->i", a, b, dtype=np.float64)
+        return products
+
+    norms = np.sqrt(dots(first, first) * dots(second, second))
+    return dots(first, second) / np.where(norms == 0, 1, norms)
+
+
+def _by_domain(rows: Floats) -> list[Floats]:
+    return np.split(rows, np.flatnonzero(np.diff(rows[:, _DOMAIN])) + 1)
+
+
+def _reduce(rows: Floats, with_auc: bool) -> Figures:
+    parts = _by_domain(rows)
+    each = [_correlations(part) for part in parts]
+    pooled = _correlations(rows) if len(parts) > 1 else each[0]
+    figures = {}
+    for name in _CORRELATIONS:
+        figures[name] = sum(domain[name] for domain in each) / len(each)
+        weighted = (d[name] * (len(p) / len(rows)) for d, p in zip(each, parts, strict=True))
+        figures[f"{name}_weighted"] = sum(weighted)
+        figures[f"{name}_pooled"] = pooled[name]
+    return figures | ({"auc": _auc(rows)} if with_auc else {})
+
+
+def _correlations(rows: Floats) -> dict[str, float]:
+    ranks = _ranks(rows[:, _COSINE_LEVEL]), _ranks(rows[:, _GOLD_LEVEL])
+    if not all(np.ptp(each) if len(each) else 0 for each in ranks):
+        return dict.fromkeys(_CORRELATIONS, np.nan)
+    return {"pearson": _pearson(rows[:, _COSINE], rows[:, _GOLD]), "spearman": _pearson(*ranks)}
+
+
+def _ranks(levels: Floats) -> Floats:
+    """From 1, with ties sharing their mean."""
+    index = levels.astype(np.intp)
+    counts = np.bincount(index)
+    ranks: Floats = (counts.cumsum() - (counts - 1) / 2)[index]
+    return ranks
+
+
+def _pearson(x: Floats, y: Floats) -> float:
+    x, y = x - x.mean(), y - y.mean()
+    # Not `@`: waking BLAS's threads costs more than these short sums.
+    return 100 * float((x * y).sum() / np.sqrt((x * x).sum() * (y * y).sum()))
+
+
+def _auc(rows: Floats) -> float:
+    positive = rows[:, _GOLD] == 1
+    hits, misses = int(positive.sum()), int((~positive).sum())
+    if not hits or not misses:
+        return np.nan
+    wins = _ranks(rows[:, _COSINE_LEVEL])[positive].sum() - hits * (hits + 1) / 2
+    return 100 * float(wins) / (hits * misses)
+
+
+def _why_undefined(parts: Mapping[str, Floats]) -> str | None:
+    for name, rows in parts.items():
+        where = f" in {name}" if len(parts) > 1 else ""
+        if len(rows) < 2:
+            return f"there is only one pair{where}"
+        for column, what in ((_GOLD_LEVEL, "gold score"), (_COSINE_LEVEL, "cosine")):
+            if not np.ptp(rows[:, column]):
+                return f"every pair{where} has the same {what}"
+    return None

@@ -1,0 +1,89 @@
+"""`ted-knn`: the tree edit distance to the nearest pool sentence, of any length."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from pydantic import PositiveInt
+
+from bench.core.contracts import Figures, Floats, Ints, Metric, Signature
+from bench.core.errors import BenchError
+from bench.tasks.corpora import Corpus, Split, load_corpus
+from bench.tasks.knn import NeighborTask, Protocol
+
+if TYPE_CHECKING:
+    from bench.tasks.ted import TreeDistances
+
+VERSION = 1
+# Time grows with up to the fourth power of the size. CRAFT's largest tree has under 800 nodes.
+MAX_NODES = 2_000
+
+Costs = Literal["unit", "characters"]
+
+
+def ted_knn(
+    pool: str = "gum",
+    *,
+    test: str | None = None,
+    split: Split | None = None,
+    size: PositiveInt | None = None,
+    costs: Costs = "unit",
+    function_tags: Literal["cut", "keep"] = "cut",
+    engine: Literal["compiled", "zss"] = "compiled",
+    protocol: Protocol = "default",
+    encoding: str | None = None,
+) -> "TedTask":
+    """Tree edit distance to the nearest sentence; lower is better. Pools as for pos-knn."""
+    corpus, description = load_corpus(pool, test, split, size, encoding, function_tags == "keep")
+    corpus.bank.require_trees("ted-knn")
+    if (nodes := corpus.bank.labels.lengths.max()) > MAX_NODES:
+        raise BenchError(
+            f"{corpus.bank.largest}: this tree has {nodes:,} nodes, and ted-knn's limit is "
+            f"{MAX_NODES:,}. Remove it, or split it into sentences."
+        )
+    # The engine is not part of it: both give the same distances.
+    signature = Signature.of(
+        "ted-knn",
+        VERSION,
+        corpus.digest,
+        costs=costs,
+        function_tags=function_tags,
+        protocol=protocol,
+    )
+    return TedTask(corpus, description, protocol, signature, costs, engine == "zss")
+
+
+class TedTask(NeighborTask):
+    metrics = (Metric("ted", higher_is_better=False),)
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        description: str,
+        protocol: Protocol,
+        signature: Signature,
+        costs: Costs,
+        uses_zss: bool,
+    ) -> None:
+        super().__init__(corpus, description, protocol, same_length=False)
+        self.fingerprint, self._costs, self._uses_zss = signature, costs, uses_zss
+
+    @cached_property
+    def _distances(self) -> "TreeDistances":
+        from bench.tasks.ted import TreeDistances
+
+        return TreeDistances(self.corpus.bank, self._costs)
+
+    def compare(self, neighbors: Ints) -> Floats:
+        return self._distances.between(self.test, neighbors).astype(np.float64)
+
+    def compare_chosen(self, neighbors: Ints) -> Floats:
+        if self._uses_zss:
+            return self._distances.between_by_zss(self.test, neighbors).astype(np.float64)
+        return self.compare(neighbors)
+
+    def best_possible(self) -> Floats:
+        return self._distances.minima(self.test, self.pool).astype(np.float64)
+
+    def reduce(self, rows: Floats) -> Figures:
+        return {"ted": float(rows.mean())}
