@@ -10,7 +10,7 @@ ifneq ($(wildcard ../shared/data),)
 export BENCH_MIRROR ?= $(abspath ../shared/data)
 endif
 
-.PHONY: run test lint install allennlp
+.PHONY: run test lint install allennlp rows shipped
 
 run: $(INSTALLED)
 	$(BIN)/bench run $(ARGS)
@@ -41,3 +41,21 @@ allennlp: .venv-allennlp/.installed
 	$(ALLENNLP_PYTHON) -m venv .venv-allennlp
 	.venv-allennlp/bin/pip install allennlp==2.10.1 "numpy<1.24" "pydantic<1.9" "typing-extensions<4.6"
 	touch $@
+
+# The paper's twelve rows, trained and scored. It goes on where it stopped; -j2 uses two cores.
+STEPS ?= 15000
+BASELINES := wordavg blstmavg
+ROWS := $(BASELINES) base wpl dpl prl prl-wpl prl-dpl dpl-wpl all all-lstm-encoder all-lstm-decoder
+model = $(or $(filter $1,$(BASELINES)),vgvae)
+
+rows: $(ROWS:%=row-%)
+
+row-%: $(INSTALLED)
+	$(BIN)/bench train $(call model,$*) --preset $* --out runs/$* --max-steps $(STEPS) \
+		--threads 1 --resume
+	$(BIN)/bench run -e $(call model,$*):runs/$*,name=$* --out runs/results \
+		-t sts -t pos-knn -t parse-knn -t ted-knn -t prototypes
+
+shipped: $(INSTALLED)
+	$(BIN)/bench train vgvae --preset shipped --out runs/shipped --threads 1 --resume
+	$(BIN)/python -m bench.vgvae.export runs/shipped vgvae/shipped

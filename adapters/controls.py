@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from bench.adapters.words import Tokenize, words_of
 from bench.core.contracts import DEFAULT_VIEW, Sentence, Vectors
+from bench.core.words import Tokenize, words_of
 
 BUCKETS = 2048
 RANDOM_DIMENSIONS = 256

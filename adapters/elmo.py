@@ -11,11 +11,11 @@ import numpy as np
 from bench.adapters import official
 from bench.adapters.elmo_allennlp import AllennlpProcess, find_python
 from bench.adapters.layers import Layer, layer_views
-from bench.adapters.words import Tokenize, words_of
 from bench.core.contracts import DEFAULT_VIEW, Encoded, Sentence, Vectors
 from bench.core.downloads import fetch
 from bench.core.errors import BenchError
 from bench.core.hashing import digest, file_digest
+from bench.core.words import Tokenize, words_of
 
 # Sentences of at least one word, to each layer's mean over them: (sentences, layers, width).
 Engine = Callable[[Sequence[Sequence[str]]], Vectors]

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from bench.adapters.precision import exact_inference
 from bench.core.contracts import Vectors
 from bench.core.errors import BenchError, describe
+from bench.core.precision import exact_inference
 
 _MARKS = {"<S>": 256, "</S>": 257}
 _WORD_START, _WORD_END, _FILLER = 258, 259, 260

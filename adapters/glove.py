@@ -7,10 +7,10 @@ import numpy as np
 
 from bench.adapters import official
 from bench.adapters.word_vectors import open_word_vectors
-from bench.adapters.words import Tokenize, words_of
 from bench.core.contracts import DEFAULT_VIEW, Encoded, Sentence
 from bench.core.downloads import fetch
 from bench.core.hashing import file_digest
+from bench.core.words import Tokenize, words_of
 
 
 class MeanOfWords:

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from bench.adapters import official
-from bench.adapters.conversion import converted
 from bench.adapters.old_pickles import read_state_dict
 from bench.adapters.word_vectors import open_word_vectors
-from bench.adapters.words import Tokenize, words_of
 from bench.core.console import log
 from bench.core.contracts import DEFAULT_VIEW, Encoded, Sentence
+from bench.core.conversion import converted
 from bench.core.downloads import fetch, is_present
 from bench.core.errors import BenchError
 from bench.core.hashing import digest, file_digest
+from bench.core.words import Tokenize, words_of
 
 if TYPE_CHECKING:
     from bench.adapters.recurrent import Recurrent

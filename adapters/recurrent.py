@@ -8,8 +8,8 @@ import torch
 from safetensors.torch import load_file
 from torch.nn.utils.rnn import pack_sequence, pad_packed_sequence
 
-from bench.adapters.precision import exact_inference
 from bench.core.contracts import Vectors
+from bench.core.precision import exact_inference
 
 
 class Recurrent:

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from bench.adapters import official
-from bench.adapters.conversion import converted
 from bench.adapters.old_pickles import read_rows
 from bench.adapters.word_vectors import Block, WordVectors
-from bench.adapters.words import Tokenize, words_of
 from bench.core.console import note
 from bench.core.contracts import DEFAULT_VIEW, Encoded, Sentence, Vectors
+from bench.core.conversion import converted
 from bench.core.downloads import fetch
 from bench.core.errors import BenchError, describe
 from bench.core.files import Source
 from bench.core.hashing import digest, file_digest
+from bench.core.words import Tokenize, words_of
 
 if TYPE_CHECKING:
     from bench.adapters.recurrent import Recurrent

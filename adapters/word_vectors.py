@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.adapters.conversion import converted
 from bench.core.console import note
 from bench.core.contracts import Vectors
+from bench.core.conversion import converted
 from bench.core.errors import BenchError, describe, quote, suggest
 from bench.core.files import Source, unpack
 from bench.core.hashing import digest, file_digest

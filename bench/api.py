@@ -1,6 +1,7 @@
 """The Python API. The command line is a thin layer over it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -90,12 +91,20 @@ class SentenceEncoder:
 
     def encode_views(self, sentences: Sequence[str | Sentence]) -> dict[str, Vectors]:
         """A matrix for each view."""
-        with keeping_random_state(), showing_progress(self._progress):
-            try:
-                return Embedder(self._loaded, self._cache)(sentences)
-            except BenchError as error:
-                error.args = (f"{self._loaded.plan.label}: {error}",)
-                raise
+        with keeping_random_state(), showing_progress(self._progress), embedding(self) as embed:
+            return embed(sentences)
+
+
+@contextmanager
+def embedding(encoder: SentenceEncoder, subject: str = "the sentences") -> Iterator[Embedder]:
+    """Errors inside name the encoder."""
+    embed = Embedder(encoder._loaded, encoder._cache)
+    try:
+        with embed.serving(subject):
+            yield embed
+    except BenchError as error:
+        error.args = (f"{encoder._loaded.plan.label}: {error}",)
+        raise
 
 
 def load_encoder(

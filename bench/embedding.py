@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 
 import numpy as np
 
@@ -11,8 +12,8 @@ from bench.cache import VectorCache, sentence_key
 from bench.checks import PROBES, quick_check
 from bench.core import settings
 from bench.core.console import track
-from bench.core.contracts import Encoded, Sentence, Vectors
-from bench.core.errors import BenchError
+from bench.core.contracts import MAX_SENTENCE_CHARACTERS, Encoded, Sentence, Vectors
+from bench.core.errors import BenchError, quote
 from bench.loaded_encoder import LoadedEncoder
 from bench.vectors import concatenate
 
@@ -24,7 +25,7 @@ class Embedder:
     def __init__(self, encoder: LoadedEncoder, cache: bool) -> None:
         self.encoder, self.device = encoder, encoder.device
         self.identity, key = encoder.identify()
-        self._cache = VectorCache(settings.home() / "vectors-1" / key if cache and key else None)
+        self.cache_key = key if cache else None
         self._description = encoder.plan.label
         self._bars = ExitStack()
         self._advance: Callable[[int], None] | None = None
@@ -32,6 +33,12 @@ class Embedder:
         self._zero_vectors: Counter[str] = Counter()
         self.dimensions: dict[str, int] = {}
         self.encoded_sentences, self.encoding_seconds = 0, 0.0
+
+    @cached_property
+    def _cache(self) -> VectorCache:
+        return VectorCache(
+            settings.home() / "vectors-1" / self.cache_key if self.cache_key else None
+        )
 
     @contextmanager
     def serving(self, task: str) -> Iterator[None]:
@@ -164,6 +171,12 @@ def _as_sentences(sentences: Sequence[str | Sentence]) -> Iterator[Sentence]:
     if isinstance(sentences, str | Sentence):
         raise BenchError("got one sentence where a list belongs. Put it in a list.")
     for number, sentence in enumerate(sentences, 1):
+        text = sentence.text if isinstance(sentence, Sentence) else sentence
+        if isinstance(text, str) and len(text) > MAX_SENTENCE_CHARACTERS:
+            raise BenchError(
+                f"sentence {number}, {quote(text, 40)}, is longer than the limit of "
+                f"{MAX_SENTENCE_CHARACTERS:,} characters. Split it."
+            )
         if isinstance(sentence, str):
             yield Sentence(str(sentence))
         elif isinstance(sentence, Sentence):

@@ -9,10 +9,10 @@ from bench.adapters.official import OFFICIAL_FILES
 from bench.core.console import printable
 from bench.core.downloads import is_present
 from bench.core.errors import BenchError
+from bench.core.pinned import data_sets
 from bench.options import Option, options_of
 from bench.plans import EncoderSettings
 from bench.registry import Kind, Registry
-from bench.tasks.sources import data_sets
 
 Entry = dict[str, Any]
 

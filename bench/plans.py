@@ -5,7 +5,7 @@ Planning finds wrong usage before any work starts. Loading may download and read
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from inspect import signature
 from pathlib import Path
@@ -128,6 +128,8 @@ class LoadedTask:
     task: Task
     metrics: Sequence[Metric]
     signature: str
+    arguments: Mapping[str, Any]
+    is_builtin: bool = False
 
     @property
     def description(self) -> str:
@@ -155,7 +157,8 @@ def plan_task(given: object, registry: Registry, name: str | None = None) -> Tas
     def load(device: str) -> LoadedTask | list[TaskPlan]:
         task = _call(plugin, arguments, device)
         if not isinstance(task, list | tuple):
-            return _loaded_task(name or given, task, plugin.name, arguments, plugin.code)
+            loaded = _loaded_task(name or given, task, plugin.name, arguments, plugin.code)
+            return replace(loaded, is_builtin=plugin.is_builtin)
         if name:
             raise UsageError(f"{given} is a group, and takes no name. Name its members: {task}.")
         return [plan_task(member, registry) for member in task]
@@ -176,4 +179,4 @@ def _loaded_task(
         options = {key: with_content(value) for key, value in arguments.items()}
         parts = [name, fingerprint, f"code+options:{digest(code, options)[:12]}"]
         fingerprint = "|".join(str(part) for part in parts if part)
-    return LoadedTask(label, task, metrics, str(fingerprint))
+    return LoadedTask(label, task, metrics, str(fingerprint), arguments)

@@ -19,6 +19,8 @@ _NUMERIC_LIBRARIES = (
     "sentence-transformers",
     "nltk",
 )
+# What adapters import from outside their folder, and vectors depend on.
+_SHARED_NUMERICS = ("bench.vgvae", "bench.core.words", "bench.core.precision", "bench.core.ragged")
 
 
 def code_digest(thing: object) -> str:
@@ -50,9 +52,12 @@ def _local_imports(path: Path, root: Path) -> Iterator[Path]:
         prefix = (getattr(node, "module", None) or "").split(".")
         for alias in node.names:
             parts = [part for part in prefix + alias.name.split(".") if part]
-            if root.name in parts[:-1]:  # the folder's own package, by its full name
+            folders = {root, path.parent}
+            if ".".join(parts).startswith(_SHARED_NUMERICS):
+                parts, folders = parts[1:], {Path(__file__).parent}
+            elif root.name in parts[:-1]:  # the folder's own package, by its full name
                 parts = parts[parts.index(root.name) + 1 :]
-            for folder in {root, path.parent}:
+            for folder in folders:
                 for depth in range(1, len(parts) + 1):
                     base = folder.joinpath(*parts[:depth])
                     yield from filter(Path.is_file, [base.with_suffix(".py"), base / "__init__.py"])

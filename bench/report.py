@@ -1,7 +1,7 @@
 """What `bench.run` returns."""
 
 import html
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from rich.cells import cell_len
@@ -30,17 +30,7 @@ class Results(tuple[Result, ...]):
         return records
 
     def __repr__(self) -> str:
-        rows = [list(_HEADINGS), *map(_cells, self)]
-        widths = [max(cell_len(row[i]) for row in rows) for i in range(len(_HEADINGS))]
-        lines = []
-        for row in rows:
-            gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
-            cells = (
-                cell + gap if i < _FIRST_NUMERIC else gap + cell
-                for i, (cell, gap) in enumerate(zip(row, gaps, strict=True))
-            )
-            lines.append("  ".join(cells))
-        return "\n".join([*lines, *self._notes()])
+        return "\n".join([aligned([_HEADINGS, *map(_cells, self)], _FIRST_NUMERIC), *self._notes()])
 
     def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
         printer.text(repr(self))
@@ -58,6 +48,18 @@ class Results(tuple[Result, ...]):
             for r in self
             if r.score is None
         ]
+
+
+def aligned(rows: Sequence[Sequence[str]], text_columns: int) -> str:
+    """A plain table, with its figures to the right. It never wraps or cuts a cell."""
+    rows = [list(map(printable, row)) for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        cells = enumerate(zip(row, gaps, strict=True))
+        lines.append("  ".join(c + gap if i < text_columns else gap + c for i, (c, gap) in cells))
+    return "\n".join(lines)
 
 
 def _cells(result: Result) -> list[str]:

@@ -2,28 +2,33 @@
 
 import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
 
 from bench.checks import ContractError
 from bench.core.console import log, note
-from bench.core.contracts import Outcomes
 from bench.core.devices import release_gpu_memory
-from bench.core.errors import BenchError, UnavailableError, UsageError, describe
-from bench.core.results import EncoderInfo, Estimate, Result, save_result
-from bench.core.statistics import finite, summarize
+from bench.core.errors import UnavailableError, UsageError, describe
+from bench.core.results import Result, save_result
 from bench.embedding import Embedder
 from bench.leaderboard.folder import rewrite_leaderboard
 from bench.loaded_encoder import LoadedEncoder
 from bench.plans import EncoderPlan, LoadedTask, TaskPlan, plan_encoder, plan_task
-from bench.provenance import bench_version
 from bench.registry import Registry
+from bench.reuse import StoredResults, inputs_of
+from bench.scoring import score, warn_of_unknown_words
 
-DEFAULT_ENCODERS = ("sentence-transformers/all-MiniLM-L6-v2", "random", "length", "bow", "position")
+DEFAULT_ENCODERS = (
+    "sentence-transformers/all-MiniLM-L6-v2",
+    "vgvae",
+    "random",
+    "length",
+    "bow",
+    "position",
+)
 DEFAULT_TASKS = ("sts-b", "pos-knn", "parse-knn", "ted-knn", "prototypes", "lee")
 # What the default run takes instead where GUM can't be had.
 _WITHOUT_DOWNLOAD = {name: f"{name}:generated" for name in ("pos-knn", "parse-knn", "ted-knn")}
@@ -58,6 +63,7 @@ class Runner:
         self.failures: list[Failure] = []
         self._registry, self._on_failure = registry, on_failure
         self._default_encoders, self._default_tasks = encoders is None, tasks is None
+        self._is_table_behind = False
         self._ready: dict[object, LoadedEncoder] = {}
         for problem in registry.problems:
             self._fail(Failure(None, None, problem))
@@ -82,17 +88,21 @@ class Runner:
         # With no task left there is no work, but one report should name all that is missing.
         if not tasks and not any(isinstance(f.error, UnavailableError) for f in self.failures):
             return
+        stored = StoredResults(out)
         for encoder in self.load_encoders(device):
-            saved = len(self.results)
             try:
                 with self._job(encoder.plan.label, None):
-                    self._run_encoder(Embedder(encoder, cache), tasks, out)
+                    self._run_encoder(Embedder(encoder, cache), tasks, stored, out)
             finally:
-                if out and len(self.results) > saved:
+                if out and self._is_table_behind:  # so that a killed run leaves a current table
+                    self._is_table_behind = False
                     with self._job(None, None):
-                        rewrite_leaderboard(out)
+                        rewrite_leaderboard(out, draw=False)
             del encoder  # before the next one loads
             release_gpu_memory()
+        if out and self.results:
+            with self._job(None, None):
+                rewrite_leaderboard(out)
 
     def load_tasks(self, device: str) -> list[LoadedTask]:
         loaded: dict[str, LoadedTask] = {}
@@ -131,21 +141,23 @@ class Runner:
             while ready:
                 yield ready.pop()
 
-    def _run_encoder(self, embed: Embedder, tasks: Sequence[LoadedTask], out: Path | None) -> None:
+    def _run_encoder(
+        self, embed: Embedder, tasks: Sequence[LoadedTask], stored: StoredResults, out: Path | None
+    ) -> None:
         label = embed.encoder.plan.label
         for task in tasks:
-            started = time.monotonic()
+            started, inputs = time.monotonic(), inputs_of(embed, task)
             with self._job(label, task.label, passes=ContractError):
-                with embed.serving(task.label):
-                    outcomes = task.task.run(embed)
-                if not isinstance(outcomes, Mapping) or not outcomes:
-                    raise BenchError("the task must return a dict with Outcomes for each view.")
-                for view, outcome in outcomes.items():
-                    self.results.append(_result(embed, task, view, outcome))
-                    if out:
-                        save_result(self.results[-1], out)
-                _warn_of_unknown_words(self.results[-1])
-                note(f"{label} on {task.label}: done in {time.monotonic() - started:.1f} s")
+                kept = stored.find(inputs)
+                results = kept or score(embed, task, inputs)
+                self.results += results
+                warn_of_unknown_words(results[0])
+                if out and not kept:
+                    self._is_table_behind = True
+                    for result in results:
+                        save_result(result, out)
+                state = "unchanged" if kept else f"done in {time.monotonic() - started:.1f} s"
+                note(f"{label} on {task.label}: {state}")
 
     @contextmanager
     def _job(
@@ -192,63 +204,3 @@ def _distinct(plans: Sequence[_Plan], kind: str) -> list[_Plan]:
 def _report_default(label: str, error: UnavailableError, instead: str | None) -> None:
     action = f"running {instead} instead" if instead else "left out"
     log.warning("%s: %s can't be downloaded; %s.", label, error.what or "a file", action)
-
-
-def _warn_of_unknown_words(result: Result) -> None:
-    words, unknown = result.counts.get("words", 0), result.counts.get("unknown_words", 0)
-    if 2 * unknown > words > 0:
-        log.warning(
-            "%s on %s: %.0f%% of the words are unknown to it. Are these the right vectors?",
-            *(result.encoder, result.task, 100 * unknown / words),
-        )
-
-
-def _result(embed: Embedder, task: LoadedTask, view: str, outcomes: Outcomes) -> Result:
-    if not isinstance(outcomes, Outcomes):
-        raise BenchError(
-            f"the task returned a {type(outcomes).__name__}. Wrap it in Outcomes(...)."
-        )
-    summary = summarize(outcomes, task.metrics)
-    headline = task.metrics[0].name
-    score = summary.figures[headline]
-    encoder, seconds = embed.encoder, embed.encoding_seconds
-    return Result(
-        encoder=encoder.plan.label,
-        task=task.label,
-        view=view,
-        metric=headline,
-        score=score,
-        ci=summary.intervals[headline],
-        n=summary.n,
-        metrics=summary.figures,
-        counts={**outcomes.counts, **embed.counts(view)},
-        signature=task.signature,
-        undefined=(outcomes.undefined or "the task gave no number") if score is None else None,
-        description=task.description,
-        breakdowns={
-            name: {
-                str(group): {key: finite(value) for key, value in figures.items()}
-                for group, figures in groups.items()
-            }
-            for name, groups in outcomes.breakdowns.items()
-        },
-        encoder_info=EncoderInfo(
-            identity=embed.identity,
-            options=encoder.options,
-            details=encoder.details,
-            dimensions=embed.dimensions.get(view),
-            device=embed.device,
-            sentences_per_second=embed.encoded_sentences / seconds if seconds else None,
-        ),
-        created=datetime.now(UTC).isoformat(),
-        bench_version=bench_version(),
-        estimates={
-            metric.name: Estimate(
-                higher_is_better=metric.higher_is_better,
-                ci=summary.intervals[metric.name],
-                method="repeats" if outcomes.repeats else "bootstrap",
-                replicates=Estimate.pack(summary.replicates[metric.name]),
-            )
-            for metric in task.metrics
-        },
-    )

@@ -2,14 +2,37 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from bench.core.contracts import DEFAULT_VIEW
 from bench.core.errors import UsageError, suggest
 from bench.core.hashing import digest
 from bench.core.results import Result
+from bench.core.significance import LEVEL, Score, holm, paired_test
 
 REFERENCES = ("floor", "ceiling")
+STS7 = ("sts12", "sts13", "sts14", "sts15", "sts16", "sts-b", "sick-r")
+AVERAGE = "sts7 average"
+_ORDER = (*STS7, AVERAGE, "sts12-16", "pos-knn", "parse-knn", "ted-knn")
+
+
+@dataclass(frozen=True)
+class Row:
+    encoder: str
+    view: str
+    is_control: bool
+
+    @property
+    def label(self) -> str:
+        return self.encoder if self.view == DEFAULT_VIEW else f"{self.encoder} ({self.view})"
+
+    @property
+    def layer(self) -> int | None:
+        found = re.fullmatch(r"layer([0-9]{1,9})", self.view)
+        return int(found[1]) if found else None
 
 
 @dataclass(frozen=True)
@@ -23,53 +46,79 @@ class Column:
     description: str
     n: int
     references: dict[str, float]
+    scores: dict[Row, Score]
+    results: dict[Row, Result]  # empty for an average of other columns
 
+    @property
+    def kind(self) -> str:
+        return self.signature.partition("|")[0]
 
-@dataclass(frozen=True)
-class Cell:
-    score: float | None
-    ci: tuple[float, float] | None
-    is_best: bool
+    @property
+    def measure(self) -> str:
+        return f"{self.metric} {'↑' if self.higher_is_better else '↓'}"
 
+    @property
+    def heading(self) -> str:
+        return f"{self.title} ({self.measure})"
 
-@dataclass(frozen=True)
-class Row:
-    encoder: str
-    view: str
-    cells: list[Cell | None]
+    def leaders(self) -> set[Row]:
+        """The best, and those that a paired test with Holm's correction can't separate from it."""
+        sign = 1 if self.higher_is_better else -1
+        values = {row: sign * s.value for row, s in self.scores.items() if s.value is not None}
+        if not values:
+            return set()
+        best = max(values, key=values.__getitem__)
+        others = [row for row in values if row != best]
+        ps = holm([paired_test(self.scores[best], self.scores[row]).p for row in others])
+        return {best} | {
+            row
+            for row, p in zip(others, ps, strict=True)
+            if (values[row] == values[best] if p is None else p >= LEVEL)
+        }
 
 
 @dataclass(frozen=True)
 class Board:
     columns: list[Column]
-    rows: list[Row]
+    rows: list[Row]  # the encoders, and then the controls
     notes: list[str]
+
+    def of_kind(self, *kinds: str) -> list[Column]:
+        return [c for kind in kinds for c in self.columns if c.kind == kind and c.results]
 
 
 def build_board(results: Iterable[Result], metric: str | None = None) -> Board:
     """`metric` replaces the headline of each task that has it."""
-    results = sorted(results, key=lambda r: (r.created, r.task, r.model_dump_json()))
+    results = sorted(results, key=lambda r: (r.created, r.task, r.encoder, r.view))
     known = {name for result in results for name in result.estimates}
     if metric and metric not in known:
         raise UsageError(f"no result has the metric {metric!r}. {suggest(metric, known)}")
     labels, notes = _encoder_labels(results)
-    grid: dict[str, dict[tuple[str, str], Result]] = defaultdict(dict)
+    grid: dict[str, dict[Row, Result]] = defaultdict(dict)
+    titles: dict[str, str] = {}
     for result in results:  # of two names for one task, the later run stands
-        label = labels[result.encoder, result.encoder_info.identity]
-        grid[result.signature][label, result.view] = result
+        info = result.encoder_info
+        row = Row(labels[result.encoder, info.identity], result.view, "control" in info.details)
+        grid[result.signature][row] = result
+        names = (result.task, titles.get(result.signature, result.task))
+        titles[result.signature] = min(names, key=lambda name: (name not in STS7, len(name), name))
 
-    columns = _columns(results, metric)
-    keys = {key for column in grid.values() for key in column}
-    cells = [_cells(grid[column.signature], column) for column in columns]
-    rows = [
-        Row(*key, [column.get(key) for column in cells])
-        for key in sorted(keys, key=lambda key: [*map(_natural, key), key])
-    ]
+    rows = sorted(
+        {row for cells in grid.values() for row in cells},
+        key=lambda r: (r.is_control, _natural(r.encoder), r.encoder, _natural(r.view), r.view),
+    )
+    columns = []
+    for signature, cells in grid.items():
+        title = titles[signature]
+        if list(titles.values()).count(title) > 1:
+            title += f" ({digest(signature)[:6]})"
+        columns.append(_column(title, {row: cells[row] for row in rows if row in cells}, metric))
+    columns = sorted([*columns, *_sts7_average(columns)], key=_column_order)
     for column in columns:
-        for (encoder, view), result in sorted(grid[column.signature].items()):
-            if result.metrics[column.metric] is None:
+        for row, result in column.results.items():
+            if column.scores[row].value is None:
                 cause = result.undefined or "the task gave no number"
-                notes.append(f"{encoder} ({view}) on {column.title} is undefined: {cause}.")
+                notes.append(f"{row.label} on {column.title} is undefined: {cause}.")
     return Board(columns, rows, notes)
 
 
@@ -92,50 +141,47 @@ def _encoder_labels(results: Sequence[Result]) -> tuple[dict[tuple[str, str], st
     return labels, notes
 
 
-def _columns(results: Sequence[Result], metric: str | None) -> list[Column]:
-    by_signature: dict[str, list[Result]] = defaultdict(list)
-    for result in results:
-        by_signature[result.signature].append(result)
-    titles = {s: min((len(r.task), r.task) for r in group)[1] for s, group in by_signature.items()}
-    columns = []
-    for signature, group in by_signature.items():
-        title, latest = titles[signature], group[-1]
-        if list(titles.values()).count(title) > 1:
-            title += f" ({digest(signature)[:6]})"
-        shown = metric if metric in latest.estimates else latest.metric
-        references = {
-            name: value
-            for name in REFERENCES
-            if shown == latest.metric and (value := latest.metrics.get(name)) is not None
-        }
-        direction = latest.estimates[shown].higher_is_better
-        columns.append(
-            Column(title, shown, direction, signature, latest.description, latest.n, references)
-        )
-    # Similarity first, then the tasks with a floor and ceiling, then the rest.
-    return sorted(
-        columns,
-        key=lambda c: (
-            not c.signature.startswith("sts|"),
-            "floor" not in by_signature[c.signature][-1].metrics,
-            _natural(c.title),
-            c.signature,
-        ),
+def _column(title: str, results: Mapping[Row, Result], metric: str | None) -> Column:
+    first = next(iter(results.values()))
+    shown = (
+        metric if metric and all(metric in r.estimates for r in results.values()) else first.metric
+    )
+    references = {
+        name: value
+        for name in REFERENCES
+        if shown == first.metric and (value := first.metrics.get(name)) is not None
+    }
+    return Column(
+        *(title, shown, first.estimates[shown].higher_is_better, first.signature),
+        *(first.description, first.n, references),
+        {row: Score.of(result, shown) for row, result in results.items()},
+        dict(results),
     )
 
 
-def _cells(results: dict[tuple[str, str], Result], column: Column) -> dict[tuple[str, str], Cell]:
-    scores = {key: result.metrics[column.metric] for key, result in results.items()}
-    defined = [score for score in scores.values() if score is not None]
-    best = (max if column.higher_is_better else min)(defined, default=0.0)
-    return {
-        key: Cell(
-            score,
-            results[key].estimates[column.metric].ci,
-            score is not None and abs(score - best) < 1e-9,
-        )
-        for key, score in scores.items()
-    }
+def _sts7_average(columns: Sequence[Column]) -> list[Column]:
+    seven = [column for column in columns if column.title in STS7 and column.kind == "sts"]
+    if len(seven) != len(STS7) or len({column.metric for column in seven}) > 1:
+        return []
+    seven.sort(key=_column_order)
+    scores, n = {}, sum(column.n for column in seven)
+    for row in seven[0].scores:
+        parts = [column.scores[row] for column in seven if row in column.scores]
+        values = [part.value for part in parts if part.value is not None and part.ci]
+        if len(values) == len(seven):
+            replicates = np.mean([part.replicates for part in parts], axis=0)
+            low, high = np.nanpercentile(replicates, [2.5, 97.5])
+            scores[row] = Score(float(np.mean(values)), (low, high), replicates, True, n)
+    signature = f"sts|average:{digest([column.signature for column in seven])[:12]}"
+    description = f"The plain mean of {', '.join(STS7)}"
+    return [Column(AVERAGE, seven[0].metric, True, signature, description, n, {}, scores, {})]
+
+
+def _column_order(column: Column) -> tuple[object, ...]:
+    """Similarity first, then the 1-NN tasks, then the rest."""
+    name = column.title if column.kind == "sts" else column.kind
+    place = _ORDER.index(name) if name in _ORDER else len(_ORDER)
+    return column.kind != "sts", place, _natural(column.title), column.signature
 
 
 def _natural(text: str) -> list[tuple[int, str]]:

@@ -1,6 +1,7 @@
 """Keeping LEADERBOARD.md in step with its folder of results."""
 
 import tempfile
+from itertools import product
 from pathlib import Path
 
 from filelock import FileLock
@@ -10,9 +11,11 @@ from bench.core.errors import BenchError
 from bench.core.files import write
 from bench.core.results import load_folder
 from bench.leaderboard.board import build_board
-from bench.leaderboard.markdown import to_markdown
+from bench.leaderboard.markdown import PICTURES, to_markdown
+from bench.leaderboard.pictures import NAMES, pictures_of
 
 LEADERBOARD = "LEADERBOARD.md"
+_KINDS = ("svg", "pdf")  # for the page, and for a paper
 
 
 def prepare_folder(folder: Path) -> None:
@@ -26,11 +29,19 @@ def prepare_folder(folder: Path) -> None:
         ) from None
 
 
-def rewrite_leaderboard(folder: Path) -> None:
+def rewrite_leaderboard(folder: Path, metric: str | None = None, draw: bool = True) -> None:
     # Without the lock, the run that read the folder first could write last.
     with FileLock(folder / ".leaderboard.lock"):
         results, problems = load_folder(folder)
-        for problem in problems:
+        for problem in problems if draw else ():
             log.warning("%s", problem)
-        if results:
-            write(folder / LEADERBOARD, to_markdown(build_board(results)).encode())
+        if not results:
+            return
+        board = build_board(results, metric)
+        pictures = pictures_of(board) if draw else []
+        for picture in pictures:
+            for kind, content in picture.render(*_KINDS).items():
+                write(folder / PICTURES / f"{picture.name}.{kind}", content)
+        write(folder / LEADERBOARD, to_markdown(board, pictures).encode())
+        for name, kind in product(set(NAMES) - {picture.name for picture in pictures}, _KINDS):
+            (folder / PICTURES / f"{name}.{kind}").unlink(missing_ok=True)

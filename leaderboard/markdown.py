@@ -4,45 +4,38 @@ import re
 from collections.abc import Iterable
 
 from bench.core.console import printable
-from bench.leaderboard.board import REFERENCES, Board, Cell, Column
+from bench.leaderboard.board import Board
+from bench.leaderboard.document import Cell, Table, further_tables, published_tables, score_table
+from bench.leaderboard.pictures import Picture
 
+PICTURES = "pictures"  # the folder beside the leaderboard
 # An underscore inside a word is no emphasis. The last three cases would become links.
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.|:(?=//)|@")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
-def to_markdown(board: Board) -> str:
-    blanks = [""] * len(board.columns)
-    lines = [
-        "# Leaderboard",
-        "",
-        _line(["encoder", "view", *map(_heading, board.columns)]),
-        _line([":--", ":--", *("--:" for _ in blanks)]),
-    ]
-    for row in board.rows:
-        lines.append(_line([escape(row.encoder), escape(row.view), *map(_cell, row.cells)]))
-    has_references = any(column.references for column in board.columns)
-    for name in REFERENCES if has_references else ():
-        values = (column.references.get(name) for column in board.columns)
-        lines.append(_line([f"*{name}*", "", *("" if v is None else f"{v:.2f}" for v in values)]))
-
-    legend = "↑ higher is better, ↓ lower is better. Bold is the best of its column, and the small"
-    legend += " figures are the 95% interval."
-    if has_references:
-        legend += (
-            " The floor is a random neighbour's score, and the ceiling the best possible one's."
-        )
-    lines += ["", legend, ""]
+def to_markdown(board: Board, pictures: Iterable[Picture] = ()) -> str:
+    blocks = _table(score_table(board), "#")
     if board.notes:
-        lines += [*(f"- Note: {escape(note)}" for note in board.notes), ""]
-    lines += ["## Tasks", ""]
+        blocks.append("\n".join(f"- Note: {escape(note)}" for note in board.notes))
+    tasks = []
     for column in board.columns:
         data = f"{escape(column.description)}. " if column.description else ""
         signature = _code(column.signature)
-        lines.append(
+        tasks.append(
             f"- **{escape(column.title)}**: {data}n = {column.n:,}. Signature: {signature}"
         )
-    return "\n".join(lines) + "\n"
+    blocks.append("\n".join(tasks))
+    for picture in pictures:
+        title = escape(picture.title)
+        blocks += [
+            f"## {title}",
+            f"![{title}]({PICTURES}/{picture.name}.svg)",
+            escape(picture.caption),
+        ]
+    for table in [*further_tables(board), *published_tables()]:
+        blocks += _table(table, "##")
+    return "\n\n".join(blocks) + "\n"
 
 
 def escape(text: str) -> str:
@@ -54,19 +47,21 @@ def _code(text: str) -> str:
     return escape(text) if "`" in text or "<" in text else f"`{text}`"
 
 
+def _table(table: Table, level: str) -> list[str]:
+    width, text = len(table.headings), table.text_columns
+    lines = [_line(map(escape, table.headings)), _line([":--"] * text + ["--:"] * (width - text))]
+    for number, rows in enumerate(table.groups):
+        if rows and number in table.labels:
+            lines.append(_line([f"*{table.labels[number]}*", *[""] * (width - 1)]))
+        lines += [_line(map(_cell, row)) for row in rows]
+    return [f"{level} {escape(table.title)}", "\n".join(lines), escape(table.caption)]
+
+
 def _line(cells: Iterable[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def _heading(column: Column) -> str:
-    arrow = "↑" if column.higher_is_better else "↓"
-    return f"{escape(column.title)} ({escape(column.metric)} {arrow})"
-
-
-def _cell(cell: Cell | None) -> str:
-    if cell is None:
-        return ""
-    if cell.score is None:
-        return "undefined"
-    score = f"**{cell.score:.2f}**" if cell.is_best else f"{cell.score:.2f}"
-    return f"{score} <sub>[{cell.ci[0]:.1f}, {cell.ci[1]:.1f}]</sub>" if cell.ci else score
+def _cell(cell: Cell) -> str:
+    mark = "**" if cell.bold else "*" if cell.italic else ""
+    small = f"<br><sub>{cell.small.replace(' ', '&nbsp;')}</sub>" if cell.small else ""
+    return f"{mark}{escape(cell.text)}{mark}{small}"

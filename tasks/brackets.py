@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from bench.core.errors import BenchError, quote
+from bench.core.words import unescape
 
 MAX_NODES = 100_000
 ROOT = "ROOT"  # what every wrapper with several children is called
 _WRAPPERS = ("", ROOT, "TOP", "S1")
-_ESCAPES = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
-_ESCAPE = re.compile("|".join(_ESCAPES))
 # Only ASCII white space separates: a word may hold U+00A0. The first form is a shortcut.
 _TOKEN = re.compile(r"\(([^\s()]+) ([^\s()]+)\)|(\(|\)|[^\s()]+)", re.ASCII)
 _OPENS_WRAPPER = re.compile(r"\((ROOT|TOP|S1)?\s*(\(|$)")
@@ -41,10 +40,6 @@ class _Open:
     word: str | None = None
     has_children: bool = False
     kept_children: int = 0
-
-
-def unescape(word: str) -> str:
-    return _ESCAPE.sub(lambda found: _ESCAPES[found[0]], word) if "B-" in word else word
 
 
 @lru_cache(maxsize=4096)

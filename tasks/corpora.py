@@ -15,9 +15,9 @@ from bench.core.downloads import fetch, fetch_all
 from bench.core.errors import BenchError, UnavailableError, UsageError, suggest
 from bench.core.files import Source, unpack
 from bench.core.hashing import digest, file_digest
+from bench.core.pinned import pinned
 from bench.tasks.brackets import read_brackets
 from bench.tasks.grammar import generate_trees
-from bench.tasks.sources import pinned
 from bench.tasks.treebank import Treebank, TreebankBuilder
 from bench.tasks.treebank_files import find_sources, paper_split, read_trees
 
@@ -105,6 +105,11 @@ def load_corpus(
     return corpus, f"Pool: {description}"
 
 
+def load_treebank(place: str, encoding: str | None) -> Treebank:
+    """Every sentence, with no split; of GUM, the train split."""
+    return _build([(_part(place, "train", None), encoding)], place, False)[0].build()
+
+
 def _part(place: str, gum_split: str, size: int | None) -> _Part:
     if place == "gum":
         return tuple(map(Source, _gum_documents(gum_split)))
@@ -132,7 +137,10 @@ def _gum_documents(split: str) -> list[Path]:
     return fetch_all(files, f"GUM's {split} split")
 
 
-def _read(parts: list[tuple[_Part, str | None]], name: str, keep_function_tags: bool) -> Corpus:
+def _build(
+    parts: list[tuple[_Part, str | None]], name: str, keep_function_tags: bool
+) -> tuple[TreebankBuilder, list[int]]:
+    """Also the number of sentences after each part."""
     builder, ends = TreebankBuilder(), list[int]()
     with track(f"reading {name}", sum(len(part) for part, _ in parts)) as advance:
         for part, encoding in parts:
@@ -146,6 +154,11 @@ def _read(parts: list[tuple[_Part, str | None]], name: str, keep_function_tags: 
             if builder.size == (ends[-1] if ends else 0):
                 raise BenchError(f"{part[0]} holds no sentence with words. Name another file.")
             ends.append(builder.size)
+    return builder, ends
+
+
+def _read(parts: list[tuple[_Part, str | None]], name: str, keep_function_tags: bool) -> Corpus:
+    builder, ends = _build(parts, name, keep_function_tags)
     bank, rows = builder.build(), np.arange(builder.size)
     is_test = rows >= ends[0] if len(parts) == 2 else seeded_test_set(bank.words.lengths)
     if not is_test.any():

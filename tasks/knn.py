@@ -112,10 +112,14 @@ class NeighborTask(ABC):
             places = np.flatnonzero(lengths == length)
             scores = {**self.reduce(rows[places]), **self._reference_scores(places)}
             by_length[str(length)] = {**scores, "n": len(places)}
+        figures = self._reference_scores(np.arange(len(rows)))
+        score, span = self.reduce(rows)[self.metrics[0].name], figures["ceiling"] - figures["floor"]
+        has_share = score is not None and abs(span) > 1e-9
+        figures["share"] = 100 * ((score or 0) - figures["floor"]) / span if has_share else np.nan
         return Outcomes(
             rows,
             self.reduce,
-            figures=self._reference_scores(np.arange(len(rows))),
+            figures=figures,
             breakdowns={"length": by_length},
             counts=self._counts,
             undefined="no test sentence or neighbour has a phrase",

@@ -19,7 +19,7 @@ class NearestNeighbors:
     """
 
     def __init__(self, queries: Vectors, device: str = "cpu") -> None:
-        self._queries = _unit(queries)
+        self._queries = unit_vectors(queries)
         self._rough_queries = self._queries.astype(np.float32)
         self._device = device
         # The most by which a float32 cosine can be off, on either side of a comparison.
@@ -58,7 +58,7 @@ class NearestNeighbors:
         return owners, np.flatnonzero((cosines[owners] >= bar).any(axis=0))
 
     def _rescore(self, owners: Ints, vectors: Vectors, rows: Ints) -> None:
-        cosines = self._queries[owners] @ _unit(vectors).T
+        cosines = self._queries[owners] @ unit_vectors(vectors).T
         running = np.maximum.accumulate(np.column_stack([self._best[owners], cosines]), axis=1)
         self._best[owners] = running[:, -1]
         owner, column = np.nonzero((cosines > running[:, :-1]) & (cosines >= running[:, -1:] - TIE))
@@ -88,7 +88,7 @@ def _norms(vectors: Vectors) -> Floats:
     return np.where(norms == 0, 1, norms)[:, None]
 
 
-def _unit(vectors: Vectors) -> Floats:
+def unit_vectors(vectors: Vectors) -> Floats:
     return vectors / _norms(vectors)
 
 

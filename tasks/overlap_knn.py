@@ -12,10 +12,11 @@ from pydantic import PositiveInt
 
 from bench.core.console import log, track
 from bench.core.contracts import Figures, Floats, Ints, Metric, Signature
+from bench.core.ragged import Ragged
 from bench.tasks.brackets import ROOT
 from bench.tasks.corpora import Corpus, Split, load_corpus
 from bench.tasks.knn import POOL_CHUNK, NeighborTask, Protocol
-from bench.tasks.treebank import Ragged, Tags, Treebank
+from bench.tasks.treebank import Tags, Treebank
 
 VERSION = 1
 
@@ -38,7 +39,7 @@ def pos_knn(
 
     def items(rows: Ints) -> Ragged:
         tagged = column.take(rows)
-        return Ragged(_positions(tagged) * len(corpus.bank.names) + tagged.values, tagged.offsets)
+        return Ragged(tagged.positions * len(corpus.bank.names) + tagged.values, tagged.offsets)
 
     signature = Signature.of("pos-knn", VERSION, corpus.digest, tags=kind, protocol=protocol)
     return OverlapTask(corpus, description, protocol, Metric("accuracy"), signature, items)
@@ -111,15 +112,11 @@ class OverlapTask(NeighborTask):
         return {self.metrics[0].name: 200 * shared / together if together else None}
 
 
-def _positions(rows: Ragged) -> Ints:
-    return np.arange(len(rows.values)) - np.repeat(rows.offsets[:-1], rows.lengths)
-
-
 def _spans(bank: Treebank, rows: Ints, with_root: bool) -> Ragged:
     labels, leftmost = bank.labels.take(rows), bank.leftmost.take(rows)
-    owners = np.repeat(np.arange(len(rows)), labels.lengths)
+    owners = labels.owners
     tree_starts = labels.offsets[owners]
-    is_tag = leftmost.values == _positions(labels)
+    is_tag = leftmost.values == labels.positions
     words_before = np.cumsum(is_tag) - is_tag
     start = words_before[tree_starts + leftmost.values] - words_before[tree_starts]
     end = words_before - words_before[tree_starts]

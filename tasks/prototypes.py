@@ -1,13 +1,15 @@
 """`prototypes`: do sentences of one template cluster together (Brunner et al. 2018)?"""
 
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
 
-from bench.core.contracts import Embed, Ints, Metric, Outcomes, Signature, Vectors
+from bench.core.contracts import Embed, Floats, Ints, Metric, Outcomes, Signature, Vectors
 from bench.core.errors import BenchError, UsageError
 from bench.core.files import Source
 from bench.core.hashing import digest
+from bench.tasks.neighbors import unit_vectors
 from bench.tasks.templates import fill, read_templates
 
 VERSION = 1
@@ -16,6 +18,7 @@ RUNS = 100
 REPEATS = 5  # further sets of sentences, which give the interval
 MOST_TEMPLATES = 100  # k-means holds a table of every pair of sentences
 
+_DRAWN_EACH = 30
 _BUILT_IN = Path(__file__).parent / "data" / "templates.txt"
 
 
@@ -48,34 +51,67 @@ class Prototypes:
 
     def run(self, embed: Embed) -> dict[str, Outcomes]:
         embed.expect(sum(map(len, self._sets)))
-        scored, *repeats = (
-            {view: self._mistakes(m) for view, m in embed(sentences, counted=number == 0).items()}
-            for number, sentences in enumerate(self._sets)
-        )
+        scored, details, repeats = {}, {}, defaultdict(list)
+        for view, vectors in embed(self._sets[0]).items():
+            points = self._points(vectors)
+            scored[view] = self._assign(points)
+            details[view] = {
+                "templates": self._templates,
+                "confusions": self._confusions(scored[view][:, 0]),
+                "tsne": _tsne(points, len(self._templates)),
+            }
+        for sentences in self._sets[1:]:
+            for view, vectors in embed(sentences, counted=False).items():
+                assigned = self._assign(self._points(vectors))
+                repeats[view].append(self._totals(assigned != self._truth[:, None]))
         return {
-            view: Outcomes(mistakes, self._totals, repeats=[self._totals(r[view]) for r in repeats])
-            for view, mistakes in scored.items()
+            view: Outcomes(
+                assigned != self._truth[:, None],
+                self._totals,
+                repeats=repeats[view],
+                details=details[view],
+            )
+            for view, assigned in scored.items()
         }
 
     def _totals(self, mistakes: np.ndarray) -> dict[str, float]:
         return dict(zip((m.name for m in self.metrics), mistakes.sum(axis=0), strict=True))
 
-    def _mistakes(self, vectors: Vectors) -> np.ndarray:
-        """For each sentence, whether it is misplaced in the best run and in the tightest."""
+    def _points(self, vectors: Vectors) -> Floats:
+        return unit_vectors(vectors) if self._normalize else vectors.astype(np.float64)
+
+    def _assign(self, points: Floats) -> Ints:
+        """The template of each sentence's cluster: in the best run, and in the tightest."""
         from bench.tasks.kmeans import kmeans_runs
 
-        points = vectors.astype(np.float64)
-        if self._normalize:
-            norms = np.linalg.norm(points, axis=1, keepdims=True)
-            points /= np.where(norms == 0, 1, norms)
         clusters, inertias = kmeans_runs(points, len(self._templates), RUNS)
-        mistakes = np.array([misplaced(run, self._truth) for run in clusters])
-        return mistakes[[mistakes.sum(axis=1).argmin(), inertias.argmin()]].T
+        assigned = np.array([majorities(run, self._truth) for run in clusters])
+        return assigned[[(assigned != self._truth).sum(axis=1).argmin(), inertias.argmin()]].T
+
+    def _confusions(self, assigned: Ints) -> list[dict[str, int]]:
+        pairs = Counter(zip(self._truth.tolist(), assigned.tolist(), strict=True))
+        return [
+            {"template": a, "with": b, "sentences": n}
+            for (a, b), n in pairs.most_common()
+            if a != b
+        ]
 
 
-def misplaced(clusters: Ints, truth: Ints) -> np.ndarray:
-    """Whether each item is not of its cluster's majority."""
+def majorities(clusters: Ints, truth: Ints) -> Ints:
+    """For each item, the commonest truth in its cluster."""
     table = np.zeros((clusters.max() + 1, truth.max() + 1), np.int64)
     np.add.at(table, (clusters, truth), 1)
-    is_wrong: np.ndarray = table.argmax(axis=1)[clusters] != truth
-    return is_wrong
+    found: Ints = table.argmax(axis=1)[clusters]
+    return found
+
+
+def _tsne(points: Floats, templates: int) -> list[list[list[float]]]:
+    """Places on a plane, by template. They are stored, as the leaderboard sees no vectors."""
+    from sklearn.manifold import TSNE
+
+    drawn = points.reshape(templates, SENTENCES_EACH, -1)[:, :_DRAWN_EACH].reshape(
+        -1, points.shape[1]
+    )
+    layout = TSNE(perplexity=min(30, len(drawn) / 4), init="random", max_iter=500, random_state=0)
+    places = layout.fit_transform(drawn / (np.abs(drawn).max() or 1)).astype(np.float64)
+    return list(places.round(2).reshape(templates, -1, 2).tolist())

@@ -1,6 +1,5 @@
 """The public similarity sets. Their fields are split at tabs: a quotation mark is text."""
 
-import re
 from collections.abc import Iterable, Sequence
 from importlib import metadata
 from pathlib import Path
@@ -10,7 +9,8 @@ import numpy as np
 from bench.core.downloads import fetch, fetch_all
 from bench.core.files import Source
 from bench.core.pairs import Pair, ScoredPairs
-from bench.tasks.sources import pinned
+from bench.core.pinned import pinned
+from bench.core.words import normalized
 
 YEARS = (2012, 2013, 2014, 2015, 2016)
 
@@ -45,10 +45,13 @@ def sick() -> ScoredPairs:
     return _scored((row[1], row[2], row[3]) for row in _rows(Source(fetch(file)))[1:])
 
 
+def test_sets() -> list[ScoredPairs]:
+    return [benchmark("test"), sick(), *(d for year in YEARS for d in semeval(year).values())]
+
+
 def development() -> ScoredPairs:
     """STS-B's train and dev pairs that are in no test set, in either order."""
-    tests = [benchmark("test"), sick(), *(d for year in YEARS for d in semeval(year).values())]
-    taken = {_unordered(pair) for test in tests for pair in test.pairs}
+    taken = {_unordered(pair) for test in test_sets() for pair in test.pairs}
     candidates = benchmark("train").pairs + benchmark("dev").pairs
     return ScoredPairs([pair for pair in candidates if _unordered(pair) not in taken])
 
@@ -61,10 +64,6 @@ def lee() -> tuple[ScoredPairs, int]:
     indices = zip(*np.triu_indices(len(documents), 1), strict=True)
     pairs = [Pair(documents[i], documents[j], float(ratings[i, j])) for i, j in indices]
     return ScoredPairs(pairs), len(documents)
-
-
-def normalized(sentence: str) -> str:
-    return re.sub("[^a-z0-9]", "", sentence.lower())
 
 
 def _unordered(pair: Pair) -> frozenset[str]:

@@ -9,8 +9,9 @@ import numpy as np
 
 from bench.core.console import track
 from bench.core.contracts import Ints
+from bench.core.ragged import Ragged
 from bench.tasks import ted_kernels as kernels
-from bench.tasks.treebank import Ragged, Treebank
+from bench.tasks.treebank import Treebank
 
 _POOL_AT_ONCE = 65_536
 _QUERIES_AT_ONCE = 32

@@ -1,6 +1,6 @@
 """`ted-knn`: the tree edit distance to the nearest pool sentence, of any length."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -10,11 +10,13 @@ from bench.core.contracts import Figures, Floats, Ints, Metric, Signature
 from bench.core.errors import BenchError
 from bench.tasks.corpora import Corpus, Split, load_corpus
 from bench.tasks.knn import NeighborTask, Protocol
+from bench.tasks.tree_tops import top_levels
 
 if TYPE_CHECKING:
     from bench.tasks.ted import TreeDistances
 
 VERSION = 1
+DEPTHS = (2, 3)
 # Time grows with up to the fourth power of the size. CRAFT's largest tree has under 800 nodes.
 MAX_NODES = 2_000
 
@@ -54,7 +56,9 @@ def ted_knn(
 
 
 class TedTask(NeighborTask):
-    metrics = (Metric("ted", higher_is_better=False),)
+    """Outcomes: the distance and, for an encoder's neighbours, whether the tops match."""
+
+    metrics = (Metric("ted", False), *(Metric(f"template_match_{depth}") for depth in DEPTHS))
 
     def __init__(
         self,
@@ -75,15 +79,17 @@ class TedTask(NeighborTask):
         return TreeDistances(self.corpus.bank, self._costs)
 
     def compare(self, neighbors: Ints) -> Floats:
-        return self._distances.between(self.test, neighbors).astype(np.float64)
+        return self._distances.between(self.test, neighbors)[:, None].astype(np.float64)
 
     def compare_chosen(self, neighbors: Ints) -> Floats:
-        if self._uses_zss:
-            return self._distances.between_by_zss(self.test, neighbors).astype(np.float64)
-        return self.compare(neighbors)
+        between = self._distances.between_by_zss if self._uses_zss else self._distances.between
+        top = partial(top_levels, self.corpus.bank)
+        pairs = zip(self.test, neighbors, strict=True)
+        matches = [[100.0 * (top(a, d) == top(b, d)) for d in DEPTHS] for a, b in pairs]
+        return np.column_stack([between(self.test, neighbors), matches])
 
     def best_possible(self) -> Floats:
-        return self._distances.minima(self.test, self.pool).astype(np.float64)
+        return self._distances.minima(self.test, self.pool)[:, None].astype(np.float64)
 
     def reduce(self, rows: Floats) -> Figures:
-        return {"ted": float(rows.mean())}
+        return {metric.name: mean for metric, mean in zip(self.metrics, rows.mean(0), strict=False)}

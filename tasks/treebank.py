@@ -7,36 +7,16 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
-from bench.core.contracts import Ints, Sentence
+from bench.core.contracts import Sentence
 from bench.core.errors import BenchError
+from bench.core.ragged import Ragged
 from bench.tasks.brackets import Tree
 
 Tags = Literal["xpos", "upos"]
-
-
-class Ragged(NamedTuple):
-    """Rows of different lengths, end to end."""
-
-    values: Ints
-    offsets: Ints  # one more than there are rows
-
-    @property
-    def lengths(self) -> Ints:
-        return np.diff(self.offsets)
-
-    def row(self, index: int) -> Ints:
-        return self.values[self.offsets[index] : self.offsets[index + 1]]
-
-    def take(self, rows: Ints) -> "Ragged":
-        starts = self.offsets[rows]
-        lengths = self.offsets[rows + 1] - starts
-        offsets = np.concatenate([[0], lengths.cumsum()])
-        places = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
-        return Ragged(self.values[places], offsets)
 
 
 @dataclass(frozen=True)

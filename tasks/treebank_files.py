@@ -10,7 +10,8 @@ from bench.core.console import log
 from bench.core.errors import BenchError, quote
 from bench.core.files import Source, unpack
 from bench.core.hashing import files_under
-from bench.tasks.brackets import MAX_NODES, Tree, read_brackets, unescape
+from bench.core.words import unescape
+from bench.tasks.brackets import MAX_NODES, Tree, read_brackets
 
 _TREEBANK_SUFFIXES = (".mrg", ".ptb", ".tree", ".trees", ".parse", ".penn", ".conllu", ".conll")
 _DOCUMENTATION = re.compile(r"(readme|licen[cs]e|copying|changelog)|.*\.md$", re.IGNORECASE)

@@ -13,6 +13,7 @@ Ints: TypeAlias = NDArray[np.integer[Any]]
 Figures: TypeAlias = Mapping[str, float | None]  # by metric; None where undefined
 
 DEFAULT_VIEW = "default"
+MAX_SENTENCE_CHARACTERS = 100_000
 
 
 class Sentence(NamedTuple):
@@ -80,6 +81,7 @@ class Outcomes:
     figures: Figures = field(default_factory=dict)  # reported as they are, such as `floor`
     breakdowns: Mapping[str, Mapping[str, Figures]] = field(default_factory=dict)
     counts: Mapping[str, int] = field(default_factory=dict)
+    details: Mapping[str, Any] = field(default_factory=dict)  # JSON, stored as it is
     undefined: str | None = None  # the cause, if the headline is undefined
 
 

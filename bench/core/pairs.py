@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from bench.core.columns import Layout, find_layout, is_missing, number_in, plain_name
 from bench.core.console import log
+from bench.core.contracts import MAX_SENTENCE_CHARACTERS
 from bench.core.errors import BenchError, UsageError, quote
 from bench.core.files import Source, only_member
 from bench.core.tables import Row, read_rows
@@ -142,6 +143,11 @@ def _scored(source: Source, gold: Source, rows: Sequence[Row]) -> ScoredPairs:
             raise BenchError(
                 f"{gold}:{line}: the score {quote(cell)} is not a number. "
                 "Correct it, or leave it empty to skip the pair."
+            )
+        if max(len(first), len(second)) > MAX_SENTENCE_CHARACTERS:
+            raise BenchError(
+                f"{source}:{line}: a sentence is longer than the limit of "
+                f"{MAX_SENTENCE_CHARACTERS:,} characters. Shorten or remove it."
             )
         if not (first and second):
             if not (first or second) or _SUMMARY.fullmatch(first + second):

@@ -29,6 +29,7 @@ class EncoderInfo(_Record):
     identity: str  # a digest of weights, options and code; differs when the encoder changed
     options: dict[str, JsonValue]
     details: dict[str, JsonValue]
+    views: list[str]  # all that this job scored
     dimensions: int | None
     device: str
     sentences_per_second: float | None  # None if nothing was timed
@@ -65,6 +66,8 @@ class Result(_Record):
     undefined: str | None = None  # the cause, where `score` is None
     description: str = Field(repr=False)
     breakdowns: dict[str, dict[str, dict[str, float | None]]] = Field(repr=False)
+    details: dict[str, Any] = Field(repr=False)
+    inputs: str | None = Field(repr=False)  # a digest by which a rerun knows it as its own
     encoder_info: EncoderInfo = Field(repr=False)
     created: str = Field(repr=False)
     bench_version: str = Field(repr=False)
@@ -74,6 +77,9 @@ class Result(_Record):
     def _headline_agrees(self) -> "Result":
         if self.metric not in self.estimates or self.metrics.get(self.metric) != self.score:
             raise ValueError("the score disagrees with the metrics")
+        for name, estimate in self.estimates.items():
+            if name not in self.metrics or (estimate.ci and len(estimate.unpack()) < 2):
+                raise ValueError("an estimate is incomplete")
         return self
 
     def summary(self) -> dict[str, Any]:
@@ -86,7 +92,7 @@ def save_result(result: Result, folder: Path) -> Path:
     # The digest keeps apart names that differ only in case or punctuation.
     slugs = (re.sub(r"[^A-Za-z0-9]+", "-", name)[-48:].strip("-") or "x" for name in names)
     path = folder / f"{'_'.join(slugs)}_{digest(*names)[:10]}.json"
-    write(path, json.dumps(result.model_dump(mode="json"), indent=1).encode() + b"\n")
+    write(path, json.dumps(result.model_dump(mode="json"), separators=(",", ": ")).encode() + b"\n")
     return path
 
 

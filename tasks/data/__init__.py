@@ -1,1 +1,1 @@
-"""Word lists, and the hashes of the data that is downloaded."""
+"""The word lists and templates."""

@@ -1,0 +1,72 @@
+"""The models that `bench train` makes."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bench.core.console import log
+from bench.core.contracts import DEFAULT_VIEW, Encoded, Sentence
+from bench.core.errors import BenchError
+from bench.core.hashing import digest
+from bench.core.words import Tokenize
+from bench.vgvae import shipped
+from bench.vgvae.checkpoint import read_checkpoint, read_tensor_file
+from bench.vgvae.settings import Kind, Settings
+
+if TYPE_CHECKING:
+    from bench.vgvae.encoders import Encoders
+
+
+def vgvae(
+    folder: Path | None = None, *, tokenize: Tokenize = "treebank", device: str = "cpu"
+) -> "TrainedModel":
+    """The VGVAE that ships with bench, or a training folder's. Views: semantic, syntactic."""
+    return TrainedModel(folder or Path(shipped.__file__).parent, "vgvae", tokenize, device)
+
+
+def wordavg(
+    folder: Path, *, tokenize: Tokenize = "treebank", device: str = "cpu"
+) -> "TrainedModel":
+    """The WORDAVG baseline, from a folder of `bench train wordavg`."""
+    return TrainedModel(folder, "wordavg", tokenize, device)
+
+
+def blstmavg(
+    folder: Path, *, tokenize: Tokenize = "treebank", device: str = "cpu"
+) -> "TrainedModel":
+    """The BLSTMAVG baseline, from a folder of `bench train blstmavg`."""
+    return TrainedModel(folder, "blstmavg", tokenize, device)
+
+
+class TrainedModel:
+    batch_size = 256
+
+    def __init__(self, folder: Path, kind: Kind, tokenize: Tokenize, device: str) -> None:
+        checkpoint = read_checkpoint(folder)
+        if (found := checkpoint.settings.get("model")) != kind:
+            raise BenchError(f"{folder} holds a {found}, not a {kind}. Use {found}:{folder}.")
+        self._settings, self._words = Settings(**checkpoint.settings), checkpoint.vocabulary
+        # Read now: a run that is still training removes these weights when it finds better.
+        self._weights, self._device = read_tensor_file(folder, checkpoint.weights), device
+        self._tokenize = tokenize
+        self.views = ["semantic", "syntactic"] if kind == "vgvae" else [DEFAULT_VIEW]
+        self.fingerprint = digest(checkpoint.weights, checkpoint.settings, self._words)
+        self.details = {"step": checkpoint.best_step, "weights": checkpoint.weights}
+        if checkpoint.best_step == 0:
+            log.warning("%s has not been trained yet: its weights are random.", folder)
+
+    def encode(self, batch: Sequence[Sentence]) -> Encoded:
+        return self._encoders.encode(batch, self._tokenize)
+
+    @cached_property
+    def _encoders(self) -> "Encoders":
+        import torch
+        from safetensors.torch import load
+
+        from bench.vgvae.encoders import build_encoders
+
+        with torch.device("meta"):
+            encoders = build_encoders(self._settings, self._words)
+        encoders.load_state_dict(load(self._weights), assign=True)
+        return encoders.to(self._device, torch.float32).eval()

@@ -1,0 +1,46 @@
+"""The command line. Each command imports what it needs, so that `--help` is instant."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from bench.cli import reading, running, training
+
+app = typer.Typer(
+    help="Find out what a sentence encoder captures: meaning, syntax, or both.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+for _function in (
+    *(running.run, reading.list_, running.embed, running.check, reading.leaderboard),
+    *(reading.compare, running.neighbors, running.fetch, training.train),
+):
+    app.command(_function.__name__.removesuffix("_"))(_function)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"bench {version('sentence-bench')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None: ...
+
+
+def main() -> None:
+    # A console that lacks "↑" should not cost the results.
+    if reconfigure := getattr(sys.stdout, "reconfigure", None):
+        reconfigure(errors="backslashreplace")
+    app(prog_name="bench")

@@ -1,0 +1,109 @@
+"""The commands that only read: what is installed, and stored results."""
+
+import json
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bench.cli.common import (
+    AsJson,
+    Plugins,
+    Problems,
+    aside,
+    command,
+)
+from bench.core.errors import BenchError
+
+if TYPE_CHECKING:
+    from bench.core.results import Result
+
+Metric = Annotated[str | None, typer.Option(metavar="NAME", help="For the tasks that have it.")]
+
+
+class Listed(StrEnum):
+    ENCODERS = "encoders"
+    TASKS = "tasks"
+    DATA = "data"
+
+
+class Format(StrEnum):
+    MD = "md"
+    HTML = "html"
+    LATEX = "latex"
+    CSV = "csv"
+
+
+def list_(
+    what: Annotated[Listed | None, typer.Argument(case_sensitive=False)] = None,
+    plugin: Plugins = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show the encoders and tasks with their options, and the data."""
+    with command() as problems:
+        from bench import listing
+        from bench.registry import KINDS, Registry
+
+        entries: list[listing.Entry] = []
+        with aside():
+            registry = Registry(plugin or ())
+            for kind in KINDS:
+                if what in (None, f"{kind}s"):
+                    entries += listing.plugin_entries(registry, kind)
+        if what in (None, Listed.DATA):
+            entries += listing.data_entries()
+        print(json.dumps(entries, indent=2) if as_json else listing.as_text(entries), flush=True)
+        for problem in [*registry.problems, *(e["error"] for e in entries if "error" in e)]:
+            problems(problem)
+
+
+def leaderboard(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("results"),
+    format_: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.MD,
+    metric: Metric = None,
+    write: Annotated[
+        bool, typer.Option("--write", help="Also rewrite DIR's LEADERBOARD.md and its pictures.")
+    ] = False,
+) -> None:
+    """Print the leaderboard of a folder of results."""
+    with command() as problems:
+        from bench.leaderboard.board import build_board
+        from bench.leaderboard.folder import rewrite_leaderboard
+        from bench.leaderboard.formats import FORMATS
+
+        text = FORMATS[format_](build_board(_results(folder, problems), metric))
+        if write:
+            rewrite_leaderboard(folder, metric)
+        typer.echo(text.encode(), nl=False)  # UTF-8, whatever the console's encoding
+
+
+def compare(
+    first: Annotated[str, typer.Argument(metavar="ENCODER", help="As the leaderboard names it.")],
+    second: Annotated[str, typer.Argument(metavar="ENCODER", help="The same, to compare views.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the results are.")] = Path(
+        "results"
+    ),
+    metric: Metric = None,
+    as_json: AsJson = False,
+) -> None:
+    """Test whether two encoders' stored scores really differ."""
+    with command() as problems:
+        from bench.leaderboard.compare import compare, comparison_rows
+        from bench.report import aligned
+
+        found = compare(_results(out, problems), first, second, metric)
+        as_records = json.dumps(list(map(asdict, found)), indent=2)
+        print(as_records if as_json else aligned(comparison_rows(found), 3))
+
+
+def _results(folder: Path, problems: Problems) -> list["Result"]:
+    from bench.core.results import load_folder
+
+    results, unreadable = load_folder(folder)
+    for problem in unreadable:
+        problems(problem)
+    if not results:
+        raise BenchError(f"{folder} holds no results. Make some with: bench run --out {folder}")
+    return results

@@ -1,0 +1,166 @@
+"""The commands that run encoders."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bench.cli.common import (
+    SPEC_HELP,
+    AsJson,
+    Device,
+    Encoders,
+    Encoding,
+    Plugins,
+    Tasks,
+    aside,
+    command,
+)
+from bench.core.errors import BenchError, UsageError
+
+
+def run(
+    encoder: Encoders = None,
+    task: Tasks = None,
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="Where results and LEADERBOARD.md go.")
+    ] = Path("results"),
+    device: Device = "auto",
+    plugin: Plugins = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score encoders on tasks, and rewrite the leaderboard.
+
+    Without -e: all-MiniLM-L6-v2, vgvae and the controls. Without -t: sts-b, the three 1-NN
+    tasks, prototypes and lee.
+    """
+    with command() as problems:
+        from bench import api
+        from bench.core.console import say
+        from bench.leaderboard.folder import LEADERBOARD
+
+        with aside():
+            results = api.run(
+                encoder or None,
+                task or None,
+                out=out,
+                cache=True,
+                device=device,
+                plugins=plugin or (),
+                progress=True,
+                on_failure=problems,
+            )
+        if as_json:
+            print(json.dumps([result.summary() for result in results], indent=2))
+        elif results:
+            print(results, flush=True)
+        if results and (out / LEADERBOARD).is_file():
+            say(f"Leaderboard: {out / LEADERBOARD}")
+
+
+def embed(
+    sentences: Annotated[Path, typer.Argument(metavar="SENTENCES.txt", help="One a line.")],
+    encoder: Annotated[str, typer.Option("--encoder", "-e", metavar="SPEC", help=SPEC_HELP)],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="OUT.npy")],
+    view: Annotated[str | None, typer.Option(metavar="NAME", help="Where it has several.")] = None,
+    encoding: Encoding = None,
+    device: Device = "auto",
+    plugin: Plugins = None,
+) -> None:
+    """Write a matrix with one row for each line, in order."""
+    with command(), aside():
+        import numpy as np
+
+        from bench import api
+        from bench.core.console import say
+        from bench.core.files import Source, writing
+
+        if output.resolve() == sentences.resolve():
+            raise UsageError(f"{output} is the input, and would be lost. Name another output.")
+        source = Source(sentences, encoding_option="--encoding")
+        if not (lines := [line.removesuffix("\n") for line in source.lines(encoding)]):
+            raise BenchError(f"{sentences} is empty. Put one sentence on each line.")
+        with writing(output) as stream:
+            loaded = api.load_encoder(
+                encoder, device=device, cache=True, plugins=plugin or (), progress=True
+            )
+            matrix = loaded.encode(lines, view)
+            np.save(stream, matrix)
+        say(f"{output}: {matrix.shape[0]} rows of {matrix.shape[1]} dimensions")
+
+
+def check(
+    spec: Annotated[str, typer.Argument(metavar="SPEC", help=SPEC_HELP)],
+    tolerance: Annotated[
+        float | None,
+        typer.Option(help="How far a cosine may fall below 1 (default 1e-4, or tolerance=)."),
+    ] = None,
+    device: Device = "auto",
+    plugin: Plugins = None,
+) -> None:
+    """Test whether an encoder keeps the contract."""
+    with command() as problems:
+        from bench.checks import full_check
+        from bench.core.console import printable, showing_progress
+        from bench.core.devices import resolve_device
+        from bench.loaded_encoder import LoadedEncoder
+        from bench.plans import plan_encoder
+        from bench.registry import Registry
+
+        with aside(), showing_progress():
+            registry = Registry(plugin or ())
+            for problem in registry.problems:
+                problems(problem)
+            options = {} if tolerance is None else {"tolerance": tolerance}
+            plan = plan_encoder(spec, registry, **options)
+            findings = list(full_check(LoadedEncoder(plan, resolve_device(device))))
+        for found in findings:
+            line = (
+                f"FAIL  {found.check}: {found.problem}" if found.problem else f"ok    {found.check}"
+            )
+            print(printable(line), flush=True)
+        if failed := [finding.check for finding in findings if finding.problem]:
+            problems(f"{plan.label} does not keep the contract: {', '.join(failed)}.")
+
+
+def fetch(encoder: Encoders = None, task: Tasks = None, plugin: Plugins = None) -> None:
+    """Get weights and data ahead of time.
+
+    The same run then works with BENCH_OFFLINE=1.
+    As in `bench run`, the defaults stand in for a missing -e or -t.
+    """
+    with command() as problems, aside():
+        from bench import api
+
+        api.fetch(encoder or None, task or None, plugin or (), problems)
+
+
+def neighbors(
+    query: Annotated[str, typer.Argument(metavar='"a sentence"')],
+    encoder: Annotated[
+        list[str], typer.Option("--encoder", "-e", metavar="SPEC", help=f"Repeatable. {SPEC_HELP}")
+    ],
+    corpus: Annotated[str, typer.Option(metavar="POOL", help="As for pos-knn.")] = "gum",
+    words: Annotated[bool, typer.Option("--words", help="Search its words instead.")] = False,
+    count: Annotated[int, typer.Option("--count", "-k", min=1, metavar="N")] = 5,
+    encoding: Encoding = None,
+    device: Device = "auto",
+    plugin: Plugins = None,
+) -> None:
+    """Show a corpus's nearest sentences under each view."""
+    with command():
+        from rich.console import Console
+
+        from bench import api, neighbors
+        from bench.core.console import showing_progress
+
+        found: neighbors.Nearest = {}
+        with aside(), showing_progress():
+            pool = neighbors.candidates(corpus, encoding, query, words)
+            for spec in encoder:
+                loaded = api.load_encoder(spec, device=device, cache=True, plugins=plugin or ())
+                with api.embedding(loaded, corpus) as embed:
+                    views = neighbors.nearest(embed, query, pool, count)
+                found |= {f"{spec} ({v})" if len(encoder) > 1 else v: views[v] for v in views}
+        Console().print(*neighbors.tables(found))

@@ -1,0 +1,39 @@
+"""Stored results that a rerun need not compute again."""
+
+from collections import defaultdict
+from functools import cache
+from pathlib import Path
+
+from bench import core, tasks
+from bench.core.hashing import digest, path_digest
+from bench.core.results import Result, load_folder
+from bench.embedding import Embedder
+from bench.plans import LoadedTask
+
+
+class StoredResults:
+    def __init__(self, folder: Path | None) -> None:
+        self._by_inputs: dict[str, list[Result]] = defaultdict(list)
+        for result in load_folder(folder)[0] if folder else ():
+            if result.inputs:
+                self._by_inputs[result.inputs].append(result)
+
+    def find(self, inputs: str | None) -> list[Result]:
+        """A job's results, if those of all its views are there."""
+        by_view = {result.view: result for result in self._by_inputs.get(inputs or "", ())}
+        views = next((result.encoder_info.views for result in by_view.values()), [])
+        return [by_view[view] for view in views] if set(views) == set(by_view) else []
+
+
+def inputs_of(embed: Embedder, task: LoadedTask) -> str | None:
+    """A digest of all that a job's results depend on. None where we can't know all of it."""
+    if not embed.cache_key or not task.is_builtin:
+        return None
+    encoder = embed.encoder
+    job = encoder.plan.label, encoder.settings.dims, task.label, task.signature, task.arguments
+    return digest(embed.cache_key, embed.device, job, _scoring_code())
+
+
+@cache
+def _scoring_code() -> list[str]:
+    return [path_digest(Path(str(package.__file__)).parent) for package in (core, tasks)]

@@ -1,0 +1,207 @@
+"""The four pictures. Colours are Okabe and Ito's, and a marker always doubles the colour."""
+
+import textwrap
+from collections.abc import Callable, Iterable, Sequence
+from itertools import cycle, groupby
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Bbox
+
+from bench.core.console import printable
+from bench.core.significance import Score
+from bench.leaderboard.board import Board, Column, Row
+from bench.leaderboard.pictures import scored_in, sweeps, usual_lengths
+
+_COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+_MARKERS = "osD^vPX<>*h"  # 11 and 7 share no factor, so 77 pairs differ
+_GREY = "#858585"
+_REFERENCE_LINES = {"floor": ":", "ceiling": (0, (6, 3))}
+
+Style = dict[str, Any]
+
+
+def draw_map(board: Board, columns: list[Column]) -> Figure:
+    (across, up), styles = columns, _styles(board)
+    figure, (axes,) = _panels(1, 1, (6.4, 4.8))
+    legend: dict[str, Any] = {}
+    labels, points = [], []
+    for encoder, group in groupby(scored_in(columns), key=lambda row: row.encoder):
+        rows = list(group)
+        (x, x_low, x_high), (y, y_low, y_high) = (
+            _series(c.scores[r] for r in rows) for c in columns
+        )
+        bars = {"color": styles[encoder]["color"], "linewidth": 0.7, "alpha": 0.55}
+        axes.hlines(y, x_low, x_high, **bars)
+        axes.vlines(x, y_low, y_high, **bars)
+        (legend[encoder],) = axes.plot(x, y, linewidth=1.1, markersize=5.5, **styles[encoder])
+        points += zip(x, y, strict=True)
+        ends = (0, len(rows) - 1) if len(rows) > 4 else range(len(rows))
+        labels += [(rows[i].view, x[i], y[i]) for i in ends if len(rows) > 1]
+    for name, value in up.references.items():
+        legend[f"{name} "] = axes.axhline(value, **_reference(name))
+    axes.set(
+        xlabel=_wrap(f"meaning: {across.heading}", 70), ylabel=_wrap(f"syntax: {up.heading}", 55)
+    )
+    axes.margins(0.08)
+    _legend(figure, legend)
+    _label_points(axes, labels, points)
+    return figure
+
+
+def draw_by_length(board: Board, columns: list[Column]) -> Figure:
+    figure, panels = _panels(len(columns), 2, (4.2, 3.8))
+    styles, legend = _styles(board), {}
+    for axes, column in zip(panels, columns, strict=True):
+        lengths = usual_lengths(column)
+
+        def curve(
+            row: Row, name: str, column: Column = column, lengths: list[int] = lengths
+        ) -> Any:
+            by_length = column.results[row].breakdowns["length"]
+            return lengths, np.array([by_length[str(n)][name] for n in lengths], float)
+
+        rows = _without_inner_layers(scored_in([column]))
+        for encoder, group in groupby(rows, key=lambda row: row.encoder):
+            for row, dashes in zip(group, cycle(["-", "--", "-.", ":"])):
+                style = {"linestyle": dashes, "linewidth": 1, "markersize": 3, **styles[encoder]}
+                (legend[row.label],) = axes.plot(*curve(row, column.metric), **style)
+        for name in column.references:
+            (legend[f"{name} "],) = axes.plot(*curve(rows[0], name), **_reference(name))
+        axes.set(xlabel="words", ylabel=_wrap(column.heading, 45), ylim=(0, None))
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+    _legend(figure, legend)
+    return figure
+
+
+def draw_by_layer(board: Board, columns: list[Column]) -> Figure:
+    figure, panels = _panels(len(columns), 3, (3, 2.7))
+    styles, legend = _styles(board), {}
+    for axes, column in zip(panels, columns, strict=True):
+        for encoder, rows in sweeps(column).items():
+            layers = [row.layer or 0 for row in rows]
+            values, low, high = _series(column.scores[row] for row in rows)
+            axes.fill_between(layers, low, high, color=styles[encoder]["color"], alpha=0.15, lw=0)
+            (legend[encoder],) = axes.plot(layers, values, markersize=3.5, **styles[encoder])
+        if (floor := column.references.get("floor")) is not None:
+            legend["floor "] = axes.axhline(floor, **_reference("floor"))
+        axes.set_xlabel("layer")
+        axes.set_title(_wrap(column.heading, 34), fontsize=9)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 4, 5, 10]))
+    _legend(figure, legend)
+    return figure
+
+
+def draw_prototypes(_board: Board, columns: list[Column]) -> Figure:
+    (column,) = columns
+    rows = _without_inner_layers(list(column.results))
+    figure, panels = _panels(len(rows), 3, (2.7, 2.7))
+    legend = {}
+    for axes, row in zip(panels, rows, strict=True):
+        details = column.results[row].details
+        groups = zip(details["templates"], details["tsne"], cycle(_COLORS), cycle(_MARKERS))
+        for template, points, color, marker in groups:
+            style = {"color": color, "marker": marker, "markersize": 3.5, "markeredgewidth": 0}
+            (legend[template],) = axes.plot(
+                *np.transpose(points), linestyle="", alpha=0.85, **style
+            )
+        axes.set(xticks=[], yticks=[])
+        axes.spines[:].set(visible=True, color="#cccccc")
+        score = column.results[row].score or 0
+        axes.set_title(f"{_wrap(row.label, 32)}\nerror {score:.0f}", fontsize=9)
+    _legend(figure, legend, markerscale=2)
+    return figure
+
+
+DRAWINGS: dict[str, Callable[[Board, list[Column]], Figure]] = {
+    "map": draw_map,
+    "by-length": draw_by_length,
+    "by-layer": draw_by_layer,
+    "prototypes": draw_prototypes,
+}
+
+
+def _styles(board: Board) -> dict[str, Style]:
+    """An encoder looks the same in every picture. Controls are grey and hollow."""
+    styles: dict[str, Style] = {}
+    for is_control in (False, True):
+        encoders = dict.fromkeys(row.encoder for row in board.rows if row.is_control == is_control)
+        for encoder, color, marker in zip(encoders, cycle(_COLORS), cycle(_MARKERS)):
+            look = {"color": _GREY, "markerfacecolor": "white"} if is_control else {"color": color}
+            styles[encoder] = {"marker": marker, "zorder": 2 if is_control else 3, **look}
+    return styles
+
+
+def _reference(name: str) -> Style:
+    return {"color": "black", "linewidth": 1, "linestyle": _REFERENCE_LINES[name]}
+
+
+def _panels(count: int, most_across: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:
+    across = min(count, most_across)
+    down = -(-count // across)
+    figure = Figure(figsize=(size[0] * across, size[1] * down), layout="constrained")
+    FigureCanvasAgg(figure)
+    return figure, [figure.add_subplot(down, across, number + 1) for number in range(count)]
+
+
+def _legend(figure: Figure, lines: dict[str, Line2D], **options: Any) -> None:
+    """Beside the figure, where it can cover nothing. Saving widens the page to hold it."""
+    labels = [_wrap(label, 40) for label in lines]
+    legend = figure.legend(
+        list(lines.values()),
+        ["x"] * len(labels),
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+        **options,
+    )
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set_text(label)  # afterwards, as matplotlib drops a label that begins with "_"
+
+
+def _wrap(text: str, width: int) -> str:
+    return textwrap.fill(printable(text), width)
+
+
+def _series(scores: Iterable[Score]) -> np.ndarray:
+    """The values, the intervals' lower ends and their upper ends."""
+    return np.array([(s.value, *(s.ci or (s.value, s.value))) for s in scores], float).T
+
+
+def _without_inner_layers(rows: Sequence[Row]) -> list[Row]:
+    last = {row.encoder: row for row in rows if row.layer is not None}
+    return [row for row in rows if row.layer is None or row == last[row.encoder]]
+
+
+def _label_points(
+    axes: Axes, labels: Sequence[tuple[str, float, float]], points: Sequence[tuple[float, float]]
+) -> None:
+    """Each label takes the nearest place that covers no point and no other label."""
+    axes.figure.draw_without_rendering()  # type: ignore[union-attr]
+    taken = [Bbox.from_bounds(x - 6, y - 6, 12, 12) for x, y in axes.transData.transform(points)]
+    inside = axes.get_window_extent()
+    turns = np.radians([45, 135, -45, -135, 90, -90, 0, 180])
+    offsets = [(r * np.cos(t), r * np.sin(t)) for r in (8, 18, 30, 45, 65) for t in turns]
+    for label, x, y in labels:
+        for dx, dy in offsets:
+            place: Style = {
+                "xytext": (dx, dy),
+                "textcoords": "offset points",
+                "horizontalalignment": ("right", "center", "left")[int(np.sign(round(dx))) + 1],
+                "verticalalignment": ("top", "center", "bottom")[int(np.sign(round(dy))) + 1],
+                "fontsize": 8,
+            }
+            trial = axes.annotate(_wrap(label, 20), (x, y), **place)
+            box = trial.get_window_extent().padded(1)
+            trial.remove()
+            if not box.count_overlaps(taken) and all(inside.contains(*c) for c in box.corners()):
+                leader = {"arrowstyle": "-", "linewidth": 0.5, "color": _GREY, "shrinkB": 3}
+                is_far = np.hypot(dx, dy) > 10
+                place |= {"arrowprops": leader if is_far else None, "in_layout": False}
+                axes.annotate(_wrap(label, 20), (x, y), **place)
+                taken.append(box)
+                break

@@ -1,0 +1,145 @@
+import os
+import threading
+from collections import defaultdict
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from hypothesis import HealthCheck, settings
+from support import (
+    DATA,
+    MINILM,
+    MUST_RUN,
+    PAIRS,
+    cli,
+    use_small_development_set,
+    write,
+    write_paraphrases,
+)
+
+from bench.adapters.hub import find_model
+from bench.core.errors import UnavailableError
+
+USER_IS_OFFLINE = bool(os.environ.get("BENCH_OFFLINE"))
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def sandbox(tmp_path, monkeypatch):
+    """An empty working folder and cache, the mirror if there is one, and no network."""
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    monkeypatch.setenv("BENCH_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("BENCH_MIRROR", str(DATA))
+    monkeypatch.setenv("BENCH_OFFLINE", "1")
+
+
+@pytest.fixture
+def pairs():
+    """The spec of a small similarity task."""
+    write("pairs.tsv", "".join(f"{a}\t{b}\t{score}\n" for a, b, score in PAIRS))
+    return "sts:pairs.tsv"
+
+
+@pytest.fixture(scope="session")
+def hub_model():
+    """Downloads a model by name, or skips the test."""
+
+    def get(name):
+        with pytest.MonkeyPatch.context() as patch:
+            if not USER_IS_OFFLINE:
+                patch.delenv("BENCH_OFFLINE", raising=False)
+            try:
+                find_model(name, None, False)
+            except UnavailableError:
+                if MUST_RUN:
+                    raise
+                pytest.skip(f"{name} can't be downloaded")
+        return name
+
+    return get
+
+
+@pytest.fixture(scope="session")
+def minilm(hub_model):
+    return hub_model(MINILM)
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    """A folder with a two-layer BERT of random weights that spells words letter by letter."""
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    folder = tmp_path_factory.mktemp("tiny-bert")
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *".,?:"]
+    pieces += [prefix + c for prefix in ("", "##") for c in "abcdefghijklmnopqrstuvwxyz"]
+    BertTokenizer({piece: i for i, piece in enumerate(pieces)}).save_pretrained(folder)
+    torch.manual_seed(0)
+    config = BertConfig(
+        vocab_size=len(pieces),
+        hidden_size=16,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+        intermediate_size=32,
+        max_position_embeddings=128,
+        initializer_range=0.3,
+    )
+    BertModel(config).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A web server on loopback. `answers[path]` lists (status, body, headers); the last repeats."""
+    monkeypatch.delenv("BENCH_OFFLINE")
+    monkeypatch.setenv("BENCH_MIRROR", "mirror")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            site.requests.append(self.path)
+            queue = site.answers[self.path]
+            status, body, headers = queue.pop(0) if len(queue) > 1 else queue[0]
+            self.send_response(status)
+            for name, value in {"Content-Length": len(body), **headers}.items():
+                if value is not None:
+                    self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_):
+            pass
+
+    def serve(path, body, status=200, **headers):
+        site.answers[path] = [(status, body, {k.replace("_", "-"): v for k, v in headers.items()})]
+        return site.url + path
+
+    site = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    site.url = f"http://127.0.0.1:{site.server_port}"
+    site.answers, site.requests, site.serve = defaultdict(lambda: [(404, b"", {})]), [], serve
+    threading.Thread(target=site.serve_forever, args=(0.01,), daemon=True).start()
+    yield site
+    site.shutdown()
+    site.server_close()
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """A folder with a few steps' run of each baseline."""
+    folder = tmp_path_factory.mktemp("trained")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BENCH_HOME", str(folder / "home"))
+        use_small_development_set(patch)
+        for model in ("wordavg", "blstmavg"):
+            pairs = write_paraphrases(folder / "pairs.tsv")
+            done = cli("train", model, "--pairs", pairs, "--out", folder / model, "--max-steps", 3)
+            assert done.exit_code == 0, done.stderr
+    return folder

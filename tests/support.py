@@ -1,0 +1,113 @@
+"""Helpers that several test files share."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from typer.testing import CliRunner
+
+from bench.cli import app
+from bench.core.pairs import Pair, ScoredPairs
+from bench.tasks import lexicon
+from bench.tasks.similarity import Similarity
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared"
+DATA, FIXTURES = SHARED / "data", SHARED / "encoders"
+BENCH = shutil.which("bench", path=Path(sys.executable).parent)
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+
+# Where CI has the shared folder, a missing download is a failure and not a reason to skip.
+MUST_RUN = bool(os.environ.get("CI")) and SHARED.is_dir()
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the data in ../shared")
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+
+PAIRS = [
+    ("A man plays a guitar.", "A man is playing the guitar.", 4.8),
+    ("A dog runs in the park.", "A dog runs on the grass.", 3.5),
+    ('She said "no", twice.', "The market fell sharply today.", 0.2),
+    ("The cat sleeps.", "The cat sleeps.", 5.0),
+    ("Café prices rose; again.", "A woman is slicing an onion.", 0.0),
+    ("Two boys play football.", "Two girls play tennis in the sun.", 1.75),
+    ("NA", "null", 1.0),
+    ("A bird flies.", "A small bird is flying.", 4.0),
+]
+
+
+def cli(*arguments):
+    """Runs a command in this process. An exception that it lets out fails the test."""
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def cli_json(*arguments):
+    done = cli(*arguments, "--json")
+    assert done.exit_code == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def command(*arguments, **options):
+    """Runs a command in a process of its own."""
+    return subprocess.run([BENCH, *map(str, arguments)], capture_output=True, text=True, **options)
+
+
+def write(name, text):
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return path
+
+
+def letters(sentences):
+    """A small encoder: counts of a to z."""
+    return np.array([[s.lower().count(c) for c in "abcdefghijklmnopqrstuvwxyz"] for s in sentences])
+
+
+LETTERS_SOURCE = """
+import numpy as np
+
+def encode(sentences):
+    with open("calls.txt", "a") as calls:
+        calls.writelines(s + "\\n" for s in sentences)
+    return np.array([[s.lower().count(c) for c in "abcdefghijklmnopqrstuvwxyz"] for s in sentences])
+"""
+
+
+def take_calls():
+    """The sentences that LETTERS_SOURCE has encoded since this was last called."""
+    path = Path("calls.txt")
+    calls = path.read_text().splitlines() if path.exists() else []
+    path.unlink(missing_ok=True)
+    return calls
+
+
+def fixture_sentences(encoder):
+    return (FIXTURES / encoder / "sentences.txt").read_text("utf-8").split("\n")[:-1]
+
+
+def close(found, expected, tolerance=1e-4):
+    np.testing.assert_allclose(found, expected, atol=tolerance, rtol=0)
+
+
+def write_paraphrases(path, count=120):
+    """Pairs that say the same in the active and the passive."""
+    things, actions = lexicon.nouns("things"), lexicon.verbs("verbs")
+    lines = []
+    for i in range(count):
+        who, verb, what = things[i % 17].singular, actions[i % 13], things[20 + i % 19].singular
+        lines.append(
+            f"The {who} {verb.past} the {what}.\tThe {what} was {verb.participle} by the {who}.\n"
+        )
+    return write(path, "".join(lines))
+
+
+def use_small_development_set(patch):
+    """Lets the trainers run without any download."""
+    task = Similarity("", {"": ScoredPairs([Pair(*pair) for pair in PAIRS])})
+    patch.setattr("bench.tasks.sts.sts_dev", lambda: task)
+    patch.setattr("bench.development.held_out_sentences", lambda: {"thecatsleeps"})

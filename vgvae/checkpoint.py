@@ -1,0 +1,95 @@
+"""A training folder: checkpoint.json, and the safetensors files that it names.
+
+A tensor file is named by its hash and written first. Replacing checkpoint.json then switches
+from one whole checkpoint to the next.
+"""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import BaseModel, StringConstraints, ValidationError
+
+from bench.core.errors import BenchError
+from bench.core.files import write
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+FORMAT_VERSION = 1
+RECORD = "checkpoint.json"
+_TensorFile = Annotated[
+    str, StringConstraints(pattern=r"^(weights|state)-[0-9a-f]{16}\.safetensors$")
+]
+
+
+class Check(BaseModel):
+    step: int
+    seconds: float  # of training so far
+    losses: dict[str, float]  # means since the check before
+    scores: dict[str, float]  # on the development sets
+
+
+class Checkpoint(BaseModel):
+    format_version: int = FORMAT_VERSION
+    settings: dict[str, Any]
+    data: dict[str, Any]
+    threads: int
+    history: list[Check] = []
+    best_step: int = 0
+    weights: _TensorFile | None = None  # the encoders at the best step
+    state: _TensorFile | None = None  # all that is needed to go on from the last step
+    vocabulary: list[str]
+
+    @property
+    def step(self) -> int:
+        return self.history[-1].step if self.history else 0
+
+
+def read_checkpoint(folder: Path) -> Checkpoint:
+    path = folder / RECORD
+    if not path.is_file():
+        raise BenchError(f"{folder} has no {RECORD}. Name the --out folder of `bench train`.")
+    try:
+        content = json.loads(path.read_bytes())
+        if content["format_version"] > FORMAT_VERSION:
+            raise BenchError(
+                f"{path} is in checkpoint format {content['format_version']}, and this bench "
+                f"reads up to {FORMAT_VERSION}. Upgrade bench."
+            )
+        return Checkpoint.model_validate(content)
+    except (ValueError, ValidationError, KeyError, TypeError):
+        raise BenchError(f"{path} is damaged. Restore it, or train again.") from None
+
+
+def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
+    write(folder / RECORD, checkpoint.model_dump_json().encode())
+    for pattern in ("weights-*.safetensors", "state-*.safetensors", ".*.part"):
+        for path in folder.glob(pattern):
+            if path.name not in (checkpoint.weights, checkpoint.state):
+                path.unlink()
+
+
+def write_tensors(folder: Path, role: str, tensors: Mapping[str, "Tensor"]) -> str:
+    from safetensors.torch import save
+
+    content = save({name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()})
+    name = f"{role}-{_short_hash(content)}.safetensors"
+    write(folder / name, content)
+    return name
+
+
+def read_tensor_file(folder: Path, name: str | None) -> bytes:
+    path = folder / (name or "")
+    if not path.is_file():
+        raise BenchError(f"{folder} lacks {name or 'its tensors'}. Copy the whole folder.")
+    content = path.read_bytes()
+    if _short_hash(content) not in path.name:
+        raise BenchError(f"{path} is damaged: its hash is not the one in its name. Restore it.")
+    return content
+
+
+def _short_hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]

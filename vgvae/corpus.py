@@ -1,0 +1,138 @@
+"""Training pairs: sampled, cleared of evaluation sentences, tokenised and numbered, once."""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from bench.core.console import note, track
+from bench.core.contracts import Ints, Sentence
+from bench.core.conversion import converted
+from bench.core.errors import BenchError
+from bench.core.hashing import digest, file_digest
+from bench.core.pairs import read_pairs
+from bench.core.ragged import Ragged
+from bench.core.words import normalized, unescape, words_of
+from bench.vgvae.public_pairs import Group, public_files, public_groups
+from bench.vgvae.settings import Settings
+
+FORMAT_VERSION = 1
+MAX_WORDS = 100  # of a training sentence; the rest is cut, as one outlier would pad its batch
+_QUOTES = {"``": '"', "''": '"', "“": '"', "”": '"', "‘": "'", "`": "'"}
+
+
+@dataclass(frozen=True)
+class PairFiles:
+    """The user's own; with no paths, the public pairs."""
+
+    paths: Sequence[Path] = ()
+    columns: Sequence[str] | None = None
+    encoding: str | None = None
+
+
+@dataclass(frozen=True)
+class PairCorpus:
+    words: list[str]  # most frequent first
+    sentences: Ragged  # places in `words`
+    pairs: Ints  # (pairs, 2): rows of `sentences`
+    report: dict[str, Any]  # the sources' hashes and counts, and a digest of the outcome
+
+
+def canonical(word: str) -> str:
+    """One spelling for what corpora and tokenizers write differently."""
+    word = unescape(word.upper()).lower() if word.startswith("-") else word.lower()
+    return _QUOTES.get(word) or word.replace("’", "'")
+
+
+def prepare(files: PairFiles, settings: Settings, held_out: Set[str]) -> PairCorpus:
+    """`held_out` are normalised sentences. A group that has one is dropped whole."""
+    sources = {str(path): [path] for path in files.paths} or public_files()
+    hashes = {name: digest(list(map(file_digest, paths))) for name, paths in sources.items()}
+    key = [FORMAT_VERSION, hashes, files.columns, files.encoding, sorted(held_out)]
+    key += [settings.max_pairs, settings.tokenize]
+
+    def convert(folder: Path) -> None:
+        counts = {name: Counter(pairs=0, dropped=0, overlapping_sentences=0) for name in sources}
+
+        def pairs() -> Iterator[tuple[str, str]]:
+            for name, paths in sources.items():
+                note(f"reading {name}")
+                groups: Iterable[Group] = (
+                    read_pairs(paths[0], files.columns, files.encoding)
+                    if files.paths
+                    else public_groups(name, paths)
+                )
+                yield from _clear_pairs(groups, held_out, counts[name])
+
+        words, sentences, rows = _number(sample(pairs(), settings.max_pairs), settings)
+        if len(rows) < 2:
+            raise BenchError(
+                f"{', '.join(sources)}: {len(rows)} pair(s) are left once blank, repeated and "
+                "evaluation sentences are dropped. Give more pairs."
+            )
+        report = {
+            "sources": {name: {"sha256": hashes[name], **counts[name]} for name in sources},
+            "pairs": len(rows),
+            "digest": digest(words, sentences.values.tolist(), rows.tolist()),
+        }
+        np.savez(folder / "corpus.npz", *sentences, rows)
+        (folder / "corpus.json").write_text(json.dumps({"words": words, "report": report}))
+
+    folder = converted(("pairs", key), convert)
+    content = json.loads((folder / "corpus.json").read_bytes())
+    with np.load(folder / "corpus.npz", allow_pickle=False) as arrays:
+        values, offsets, rows = arrays.values()
+    return PairCorpus(content["words"], Ragged(values, offsets), rows, content["report"])
+
+
+def _clear_pairs(
+    groups: Iterable[Group], held_out: Set[str], counts: Counter[str]
+) -> Iterator[tuple[str, str]]:
+    for group in groups:
+        sentences = [text.replace("\ufeff", "").strip() for text in group]
+        overlapping = sum(normalized(text) in held_out for text in sentences) if held_out else 0
+        pairs = list(combinations(sentences, 2))
+        counts["pairs"] += len(pairs)
+        if overlapping:
+            counts["overlapping_sentences"] += overlapping
+            counts["dropped"] += len(pairs)
+        else:
+            yield from pairs
+
+
+def sample(pairs: Iterable[tuple[str, str]], size: int) -> list[tuple[str, str]]:
+    """A uniform sample in one pass, holding no more than `size` pairs."""
+    rng, kept = Random(0), []
+    for seen, pair in enumerate(pairs):
+        if seen < size:
+            kept.append(pair)
+        elif (place := int(rng.random() * (seen + 1))) < size:
+            kept[place] = pair
+    return kept
+
+
+def _number(pairs: list[tuple[str, str]], settings: Settings) -> tuple[list[str], Ragged, Ints]:
+    rows: dict[tuple[str, ...], int] = {}
+    row_of: dict[str, int] = {}
+    texts = dict.fromkeys(text for pair in pairs for text in pair if text)
+    with track("tokenising", len(texts)) as advance:
+        for text in texts:
+            words = words_of(Sentence(text), settings.tokenize)[:MAX_WORDS]
+            row_of[text] = rows.setdefault(
+                tuple(sys.intern(canonical(w)) for w in words), len(rows)
+            )
+            advance(1)
+    numbered = [(row_of[a], row_of[b]) for a, b in pairs if a and b]
+    if not settings.keep_overlap:  # which keeps the data as it comes
+        numbered = list({frozenset(p): p for p in numbered if p[0] != p[1]}.values())
+    counts = Counter(word for sentence in rows for word in sentence)
+    places = {word: place for place, (word, _) in enumerate(counts.most_common())}
+    sentences = Ragged.of([[places[word] for word in sentence] for sentence in rows])
+    return list(places), sentences, np.array(numbered, np.int64).reshape(-1, 2)

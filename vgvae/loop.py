@@ -1,0 +1,136 @@
+"""The training loop, for any model: steps, development checks, checkpoints and resuming.
+
+All randomness of a step comes from the seed and the step's number, so a run that was killed
+goes on exactly as an unbroken one.
+"""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+import torch
+from safetensors.torch import load
+from torch import Tensor, nn
+
+from bench.core.console import note, track
+from bench.core.errors import BenchError
+from bench.vgvae.checkpoint import (
+    Check,
+    Checkpoint,
+    read_tensor_file,
+    write_checkpoint,
+    write_tensors,
+)
+
+
+@dataclass(frozen=True)
+class Job:
+    model: nn.Module
+    kept: nn.Module  # the part of it whose best weights are kept for use
+    # From a step's number and its generator to the total loss, and its parts by name.
+    losses: Callable[[int, np.random.RandomState], tuple[Tensor, Mapping[str, Tensor]]]
+    develop: Callable[[], dict[str, float]]  # the checkpoint with the highest sum is the best
+    seed: int
+    learning_rate: float
+    max_steps: int
+    check_every: int
+
+
+def train(job: Job, folder: Path, checkpoint: Checkpoint) -> None:
+    """Goes on from `checkpoint`, and keeps it up to date."""
+    optimizer = _Adam(job.model, job.learning_rate)
+    if checkpoint.history:
+        state = load(read_tensor_file(folder, checkpoint.state))
+        job.model.load_state_dict({k: v for k, v in state.items() if "/" not in k})
+        optimizer.load(state)
+        note(f"going on from step {checkpoint.step}")
+    started = time.monotonic() - (checkpoint.history[-1].seconds if checkpoint.history else 0)
+    recent: dict[str, list[float]] = defaultdict(list)
+
+    def check(step: int) -> None:
+        scores = job.develop()
+        losses = {name: fmean(values) for name, values in recent.items()}
+        recent.clear()
+        # The untrained weights stand in only until there are others.
+        if checkpoint.best_step == 0 or sum(scores.values()) > _score_at(checkpoint):
+            checkpoint.best_step = step
+            checkpoint.weights = write_tensors(folder, "weights", job.kept.state_dict())
+        checkpoint.state = write_tensors(
+            folder, "state", job.model.state_dict() | optimizer.state()
+        )
+        seconds = time.monotonic() - started
+        checkpoint.history.append(Check(step=step, seconds=seconds, losses=losses, scores=scores))
+        write_checkpoint(folder, checkpoint)
+        shown = [f"{k} {v:.3f}" for k, v in losses.items()] + [
+            f"{k} {v:.2f}" for k, v in scores.items()
+        ]
+        note(f"step {step}: {', '.join(shown)}{' (best)' * (checkpoint.best_step == step)}")
+
+    if not checkpoint.history:
+        check(0)
+    rng = np.random.RandomState()
+    with track("training", job.max_steps - checkpoint.step) as advance:
+        for step in range(checkpoint.step + 1, job.max_steps + 1):
+            rng.seed([job.seed, step])
+            total, parts = job.losses(step - 1, rng)
+            if not math.isfinite(total.item()):
+                raise BenchError(
+                    f"the loss is not finite at step {step}. The checkpoint of step "
+                    f"{checkpoint.step} is kept. Try a lower learning_rate."
+                )
+            total.backward()  # type: ignore[no-untyped-call]
+            optimizer.step()
+            for name, part in parts.items():
+                recent[name].append(part.item())
+            advance(1)
+            if step % job.check_every == 0 or step == job.max_steps:
+                check(step)
+
+
+def _score_at(checkpoint: Checkpoint) -> float:
+    return next(
+        sum(c.scores.values()) for c in checkpoint.history if c.step == checkpoint.best_step
+    )
+
+
+class _Adam:
+    """Ordinary Adam. A table's sparse gradient is scattered into a buffer that is kept, as
+    allocating a dense one at each step takes longer than the step itself."""
+
+    def __init__(self, model: nn.Module, learning_rate: float) -> None:
+        self._parameters = list(model.parameters())
+        self._adam = torch.optim.Adam(self._parameters, learning_rate, fused=True)
+        self._buffers: dict[Tensor, Tensor] = {}
+
+    def step(self) -> None:
+        touched = []
+        for parameter in self._parameters:
+            if (gradient := parameter.grad) is not None and gradient.is_sparse:
+                if parameter not in self._buffers:
+                    self._buffers[parameter] = torch.zeros_like(parameter)
+                rows = gradient._indices()[0]
+                parameter.grad = self._buffers[parameter].index_add_(0, rows, gradient._values())
+                touched.append((parameter.grad, rows))
+        self._adam.step()
+        self._adam.zero_grad()
+        for buffer, rows in touched:
+            buffer.index_fill_(0, rows, 0)
+
+    def state(self) -> dict[str, Tensor]:
+        moments = self._adam.state_dict()["state"]
+        return {
+            f"{i}/{name}": tensor for i, each in moments.items() for name, tensor in each.items()
+        }
+
+    def load(self, state: Mapping[str, Tensor]) -> None:
+        moments: dict[int, dict[str, Tensor]] = defaultdict(dict)
+        for key, tensor in state.items():
+            if "/" in key:
+                number, name = key.split("/")
+                moments[int(number)][name] = tensor.clone()
+        self._adam.load_state_dict(self._adam.state_dict() | {"state": dict(moments)})
