@@ -43,7 +43,7 @@ allennlp: .venv-allennlp/.installed
 	touch $@
 
 # The paper's twelve rows, trained and scored. It goes on where it stopped; -j2 uses two cores.
-STEPS ?= 15000
+STEPS ?= 10000
 BASELINES := wordavg blstmavg
 ROWS := $(BASELINES) base wpl dpl prl prl-wpl prl-dpl dpl-wpl all all-lstm-encoder all-lstm-decoder
 model = $(or $(filter $1,$(BASELINES)),vgvae)

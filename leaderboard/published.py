@@ -33,8 +33,8 @@ TABLES = [
         (
             "Published by Chen et al. (2019)",
             "Not measured here. Two figures are the semantic and the syntactic variable's. The "
-            "last three columns come from the Penn Treebank and ParaNMT, and can't be compared with "
-            "scores on another corpus.",
+            "last three columns come from the Penn Treebank and ParaNMT, and can't be compared "
+            "with scores on another corpus.",
             _CHEN,
         ),
         (

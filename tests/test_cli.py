@@ -150,3 +150,40 @@ def test_a_log_gets_plain_lines(pairs, monkeypatch):
     log = cli("run", "-e", "bow:batch_size=7", "-t", pairs).stderr
     assert "50%, 0:00:00 left\n" in log
     assert "\x1b" not in log and "\r" not in log
+
+
+def test_neighbors_shows_each_view_side_by_side():
+    write("c.mrg", "(S (X aab) (X [red]))\n(S (X zzzz))\n(S (X aaaa))\n(S (X azzz))")
+    write(
+        "m.py", LETTERS_SOURCE + "def two(s): return {'head': encode(s)[:, :9], 'all': encode(s)}"
+    )
+    arguments = ("neighbors", "-e", "m.py:two", "--corpus", "c.mrg", "-k", 2)
+    heading, _, *rows = (
+        line.split() for line in cli(*arguments, "azzz").stdout.strip().splitlines()
+    )
+    assert heading == ["cosine", "head", "cosine", "all"]
+    assert rows == [["1.000", "aaaa", "0.949", "zzzz"], ["0.756", "aab", "[red]", "0.316", "aaaa"]]
+    assert cli(*arguments, "--words", "Red").stdout.split()[5:7] == ["1.000", "[red]"]
+
+
+def test_results_convert_to_flat_records(pairs):
+    (record,) = (results := bench.run(letters, pairs)).to_records()
+    assert (record["spearman"], record["ci_low"]) == (
+        results[0].metrics["spearman"],
+        results[0].ci[0],
+    )
+    assert not any(isinstance(value, dict | list) for value in record.values())
+
+
+def test_a_rerun_scores_only_what_changed(pairs):
+    def states(*arguments):
+        log = cli("run", "-t", pairs, "-t", "lee", "-e", *arguments).stderr
+        return ["unchanged" in line for line in log.splitlines()[:2]]
+
+    assert states("random:dims=4+8,name=r") == [False, False]
+    assert states("random:dims=4+8,name=r") == [True, True]
+    next(Path("results").glob("*dims4_lee*")).unlink()
+    assert states("random:dims=4+8,name=r") == [True, False]
+    write("pairs.tsv", Path("pairs.tsv").read_text() + "a b\tb c\t3\n")
+    assert states("random:dims=4+8,name=r") == [False, True]
+    assert states("random:dims=4+8,name=r,seed=1") == [False, False]

@@ -26,7 +26,9 @@ class OutputLayer(nn.Module):
     def __init__(self, inputs: int, words: int, settings: Settings) -> None:
         super().__init__()
         self._samples = settings.samples if settings.softmax == "sampled" else None
-        self.table = nn.Parameter(0.01 * torch.randn(words, inputs + 1))  # the last is the bias
+        # The last column is the bias. It starts at Zipf's law, or y and z are spent on learning it.
+        zipf = -torch.arange(1, words + 1).log()[:, None]
+        self.table = nn.Parameter(torch.cat([0.01 * torch.randn(words, inputs), zipf], dim=1))
 
     def forward(self, batch: Batch, rng: np.random.RandomState) -> Candidates:
         if self._samples is None:

@@ -7,18 +7,18 @@ goes on exactly as an unbroken one.
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
 import numpy as np
-import torch
 from safetensors.torch import load
 from torch import Tensor, nn
 
 from bench.core.console import note, track
 from bench.core.errors import BenchError
+from bench.vgvae.adam import Adam
 from bench.vgvae.checkpoint import (
     Check,
     Checkpoint,
@@ -39,11 +39,12 @@ class Job:
     learning_rate: float
     max_steps: int
     check_every: int
+    sampled: Sequence[nn.Parameter] = ()  # the tables of sampled softmaxes
 
 
 def train(job: Job, folder: Path, checkpoint: Checkpoint) -> None:
     """Goes on from `checkpoint`, and keeps it up to date."""
-    optimizer = _Adam(job.model, job.learning_rate)
+    optimizer = Adam(job.model, job.learning_rate, job.sampled)
     if checkpoint.history:
         state = load(read_tensor_file(folder, checkpoint.state))
         job.model.load_state_dict({k: v for k, v in state.items() if "/" not in k})
@@ -96,41 +97,3 @@ def _score_at(checkpoint: Checkpoint) -> float:
     return next(
         sum(c.scores.values()) for c in checkpoint.history if c.step == checkpoint.best_step
     )
-
-
-class _Adam:
-    """Ordinary Adam. A table's sparse gradient is scattered into a buffer that is kept, as
-    allocating a dense one at each step takes longer than the step itself."""
-
-    def __init__(self, model: nn.Module, learning_rate: float) -> None:
-        self._parameters = list(model.parameters())
-        self._adam = torch.optim.Adam(self._parameters, learning_rate, fused=True)
-        self._buffers: dict[Tensor, Tensor] = {}
-
-    def step(self) -> None:
-        touched = []
-        for parameter in self._parameters:
-            if (gradient := parameter.grad) is not None and gradient.is_sparse:
-                if parameter not in self._buffers:
-                    self._buffers[parameter] = torch.zeros_like(parameter)
-                rows = gradient._indices()[0]
-                parameter.grad = self._buffers[parameter].index_add_(0, rows, gradient._values())
-                touched.append((parameter.grad, rows))
-        self._adam.step()
-        self._adam.zero_grad()
-        for buffer, rows in touched:
-            buffer.index_fill_(0, rows, 0)
-
-    def state(self) -> dict[str, Tensor]:
-        moments = self._adam.state_dict()["state"]
-        return {
-            f"{i}/{name}": tensor for i, each in moments.items() for name, tensor in each.items()
-        }
-
-    def load(self, state: Mapping[str, Tensor]) -> None:
-        moments: dict[int, dict[str, Tensor]] = defaultdict(dict)
-        for key, tensor in state.items():
-            if "/" in key:
-                number, name = key.split("/")
-                moments[int(number)][name] = tensor.clone()
-        self._adam.load_state_dict(self._adam.state_dict() | {"state": dict(moments)})

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from bench.core.contracts import Ints
 from bench.core.ragged import Ragged
 from bench.vgvae.corpus import PairCorpus
+from bench.vgvae.decoders import OutputLayer
 from bench.vgvae.encoders import Encoders, build_encoders
 from bench.vgvae.loop import Job
 from bench.vgvae.model import build_model, hardest_negatives
@@ -94,4 +95,9 @@ def pair_job(
         settings.learning_rate,
         settings.max_steps,
         settings.check_every,
+        [
+            m.table
+            for m in training.modules()
+            if isinstance(m, OutputLayer) and settings.softmax == "sampled"
+        ],
     )

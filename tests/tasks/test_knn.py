@@ -158,3 +158,18 @@ def test_published_treebanks_are_read_whole(pool, sentences, words):
     corpus, _ = load_corpus(pool, None, None, None, None)
     lengths = corpus.bank.words.lengths
     assert (len(lengths) + corpus.empty_trees, lengths.sum()) == (sentences, words)
+
+
+@pytest.mark.parametrize(
+    ("neighbor", "matches"),
+    [
+        ("(S (NP (DT a) (NN b)) (VP (VB c) (NP (PRP d))))", [100, 100]),
+        ("(S (NP (NN b)) (VP (VB c) (NP (NN d))))", [100, 0]),
+        ("(S (NP (DT a) (NN b) (VP (VB c) (NP (NN d)))))", [0, 0]),
+    ],
+)
+def test_template_match_down_to_depth_2_and_3(neighbor, matches):
+    write("pool.mrg", neighbor)
+    write("test.mrg", "(ROOT (S (NP (DT w) (NN x)) (VP (VB y) (NP (NN z)))))")
+    (result,) = bench.run("random", "ted-knn:pool.mrg,test=test.mrg")
+    assert [result.metrics[f"template_match_{depth}"] for depth in (2, 3)] == matches

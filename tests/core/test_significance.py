@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from bench import Metric, Outcomes
+from bench.core import statistics
+from bench.core.pairs import Pair, ScoredPairs
+from bench.core.significance import Score, holm, paired_test
+from bench.tasks.similarity import Similarity
+
+
+def score(outcomes, metric="mean"):
+    summary = statistics.summarize(outcomes, [Metric(metric)])
+    found = summary.figures[metric], summary.intervals[metric], summary.replicates[metric]
+    return Score(*found, not outcomes.repeats, summary.n)
+
+
+def test_on_means_it_is_scipys_paired_t_test():
+    rng = np.random.default_rng(0)
+    first = rng.normal(0, 10, 80)
+    second = first + rng.normal(0.2, 1, 80)
+    found, expected = (
+        paired_test(score(Outcomes(first)), score(Outcomes(second))),
+        stats.ttest_rel(first, second),
+    )
+    assert found.ci == pytest.approx(expected.confidence_interval(), abs=0.01)
+    assert found.p == pytest.approx(expected.pvalue, rel=0.3)
+
+
+def accuracies(rng):
+    """Two equal encoders on sentences of different lengths and difficulty. The truth is 30."""
+    lengths, ease = rng.integers(1, 30, 150), rng.uniform(0.1, 0.5, 150)
+    rows = (np.column_stack([rng.binomial(lengths, ease), lengths]) for _ in range(2))
+    return [
+        score(Outcomes(r, lambda x: {"mean": 100 * x[:, 0].sum() / x[:, 1].sum()})) for r in rows
+    ], 30
+
+
+def correlations(rng):
+    gold = rng.normal(size=150)
+    task = Similarity("", {"": ScoredPairs([Pair("a", "b", value) for value in gold])})
+    outcomes = (task._outcomes((gold + rng.normal(size=150)) / 10) for _ in range(2))
+    return [score(each, "pearson") for each in outcomes], 100 / 2**0.5
+
+
+def clusterings(rng):
+    errors = rng.normal(300, 20, 6) + rng.normal(0, 10, (2, 6))
+    return [
+        score(Outcomes([first], repeats=[{"mean": e} for e in rest])) for first, *rest in errors
+    ], 300
+
+
+@pytest.mark.parametrize("simulate", [accuracies, correlations, clusterings])
+def test_intervals_cover_and_equal_encoders_differ_one_time_in_twenty(simulate, monkeypatch):
+    monkeypatch.setattr(statistics, "RESAMPLES", 200)
+    rng, outcomes = np.random.default_rng(0), []
+    for _ in range(400):
+        (first, second), truth = simulate(rng)
+        test = paired_test(first, second)
+        outcomes.append(
+            [first.ci[0] <= truth <= first.ci[1], test.ci[0] <= 0 <= test.ci[1], test.p < 0.05]
+        )
+    print(simulate.__name__, np.mean(outcomes, axis=0))
+    assert np.mean(outcomes, axis=0) == pytest.approx([0.95, 0.95, 0.05], abs=0.035)
+
+
+def test_no_spread_is_no_certainty():
+    same, higher = score(Outcomes([1, 2, 3])), score(Outcomes([2, 3, 4]))
+    assert (paired_test(same, same).p, paired_test(higher, same).p) == (1, 0.25)
+    assert paired_test(score(Outcomes([1])), score(Outcomes([2]))).p is None
+
+
+def test_holm_on_a_worked_example():
+    assert holm([0.01, 0.04, None, 0.03, 0.005]) == pytest.approx([0.03, 0.06, None, 0.06, 0.02])

@@ -1,0 +1,268 @@
+import csv
+import html
+import io
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from markdown_it import MarkdownIt
+from scipy import stats
+from support import LETTERS_SOURCE, MUST_RUN, cli, cli_json, letters, needs_shared, write
+
+import bench
+from bench.leaderboard.board import build_board
+from bench.leaderboard.drawing import draw_map
+from bench.leaderboard.pictures import pictures_of
+
+NAMES = [
+    "a|b",
+    "<script>alert(1)</script>",
+    "[bold]x[/]",
+    "5%_of_$x$&amp;",
+    "_a_ *b* `c` \\",
+    "../../up",
+]
+NAMES += ["=1+1", "www.a.org", "模型 é"]
+
+
+class Fixed:
+    """A task whose outcomes are its encoder's first dimension."""
+
+    fingerprint = "fixed"
+
+    def __init__(self, higher_is_better=True):
+        self.metrics = [bench.Metric("level", higher_is_better)]
+
+    def run(self, embed):
+        return {
+            view: bench.Outcomes(m[:, 0]) for view, m in embed(list(map(str, range(200)))).items()
+        }
+
+
+def level(mean, seed):
+    values = np.random.default_rng(seed).normal(size=200)
+    values += mean - values.mean()
+    return lambda sentences: [[values[int(s)] if s.isdigit() else 1, 1] for s in sentences]
+
+
+def program(name):
+    if not (path := shutil.which(name)) and not MUST_RUN:
+        pytest.skip(f"needs {name}")
+    return path
+
+
+def rendered_rows(markdown):
+    page = MarkdownIt("commonmark").enable("table").render(markdown).partition("</table>")[0]
+    rows = re.findall(r"<tr>(.*?)</tr>", page, re.DOTALL)
+    return [re.findall(r"<t[dh][^>]*>(.*?)</t[dh]>", row) for row in rows]
+
+
+@pytest.fixture(scope="module")
+def full(tmp_path_factory):
+    """A folder that has every kind of table and picture, under awkward names."""
+    folder = tmp_path_factory.mktemp("full") / "results"
+
+    def views(*names):
+        return lambda s: {name: letters(s)[:, 3 * i :] for i, name in enumerate(names)}
+
+    encoders = {
+        NAMES[0]: views("semantic", "syntactic"),
+        NAMES[3]: views("layer0", "layer2", "layer10"),
+    }
+    templates = write(folder.parent / "t.txt", "The N <b>Vs</b>.\nThe N Vs a N.\n")
+    tasks = [
+        "lee",
+        f"prototypes:{templates},name=prototypes",
+        *(f"{k}-knn:generated,size=600" for k in ("pos", "ted")),
+    ]
+    bench.run({**encoders, "bow": "bow"}, tasks, out=folder)
+    return folder
+
+
+@pytest.mark.parametrize(("higher", "bold"), [(True, ["best", "close"]), (False, ["worse"])])
+def test_bold_is_the_best_or_not_separable_from_it(higher, bold):
+    bench.run(
+        {"best": level(1, 0), "close": level(0.95, 1), "worse": level(0, 2)},
+        Fixed(higher),
+        out="results",
+    )
+    heading, *rows = rendered_rows(cli("leaderboard").stdout)
+    assert heading[2] == f"Fixed (level {'↑' if higher else '↓'})"
+    assert [row[0] for row in rows if "<strong>" in row[2]] == bold
+
+
+def test_compare_gives_differences_with_holms_correction():
+    first, second = level(1, 0), level(0.75, 1)
+    bench.run({"a": first, "b": lambda s: {"x": second(s), "y": first(s)}}, Fixed(), out="o")
+    different, same = cli_json("compare", "a", "b", "--out", "o")
+    items = list(map(str, range(200)))
+    expected = stats.ttest_rel(np.array(first(items))[:, 0], np.array(second(items))[:, 0])
+    assert (different["task"], different["views"], different["better"]) == (
+        "Fixed",
+        ["default", "x"],
+        "a",
+    )
+    assert [different["difference"], *different["ci"]] == pytest.approx(
+        [0.25, *expected.confidence_interval()], abs=0.01
+    )
+    assert different["p"] == pytest.approx(2 * expected.pvalue, rel=0.3)
+    assert (same["difference"], same["p"]) == (0, 1)
+    assert "x − y" in cli("compare", "b", "b", "--out", "o").stdout
+    assert "c has no results here" in cli("compare", "a", "c", "--out", "o").stderr
+
+
+def test_other_data_or_a_changed_encoder_is_never_mixed_in(pairs):
+    write("m.py", LETTERS_SOURCE)
+    bench.run(["m.py:encode", "random"], [pairs, "lee"], out="results")
+    write("m.py", LETTERS_SOURCE.replace("abc", "aaa"))
+    write("pairs.tsv", Path("pairs.tsv").read_text() + "a b\tb c\t3\n")
+    bench.run("m.py:encode", pairs, out="results")
+    heading, *rows = rendered_rows(cli("leaderboard").stdout)
+    assert len(set(heading)) == 5
+    filled = {row[0][:21]: sum(map(bool, row[2:])) for row in rows}
+    assert filled == {
+        "m.py:encode": 1,
+        "m.py:encode (outdated": 1,
+        "<em>controls</em>": 0,
+        "random": 2,
+    }
+    assert "share no task" in cli("compare", "m.py:encode", "random").stderr
+
+
+def test_the_page_has_its_references_signatures_tables_and_pictures(full):
+    page = (full / "LEADERBOARD.md").read_text()
+    result = next(
+        r for r in bench.load_results(full) if r.metric == "accuracy" and r.encoder == "bow"
+    )
+    floor, ceiling = result.metrics["floor"], result.metrics["ceiling"]
+    *_, controls, bow, floors, ceilings = rows = rendered_rows(page)
+    assert [row[1] for row in rows[1:4]] == ["layer0", "layer2", "layer10"]
+    assert (controls[0], floors[3], ceilings[3]) == (
+        "<em>controls</em>",
+        f"{floor:.2f}",
+        f"{ceiling:.2f}",
+    )
+    assert f"{100 * (result.score - floor) / (ceiling - floor):.0f}%" in bow[3]
+    assert result.signature in page and result.description in page
+    for title in (
+        "The gap between",
+        "Template match",
+        "Confusions",
+        "Size and speed",
+        "Published by Chen",
+    ):
+        assert f"## {title}" in page
+    links = re.findall(r"\]\((pictures/.*?)\)", page)
+    assert len(links) == 4 and all((full / link).is_file() for link in links)
+
+
+def test_copied_results_merge_to_the_same_bytes(full):
+    Path("merged").mkdir()
+    for number, path in enumerate(sorted(full.glob("*.json"), reverse=True)):
+        shutil.copy(path, f"merged/{number}.json")
+    assert cli("leaderboard", "merged", "--write").stdout == (full / "LEADERBOARD.md").read_text()
+    for path in [full / "LEADERBOARD.md", *full.glob("pictures/*")]:
+        assert ("merged" / path.relative_to(full)).read_bytes() == path.read_bytes()
+
+
+def test_labels_on_the_map_cover_neither_each_other_nor_the_edge(full):
+    picture = pictures_of(build_board(bench.load_results(full)))[0]
+    (axes,) = draw_map(picture.board, picture.columns).axes
+    boxes = [text.get_window_extent() for text in axes.texts]
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * 5
+
+
+@needs_shared
+def test_sts7_gets_its_average(monkeypatch):
+    monkeypatch.setattr("bench.core.statistics.RESAMPLES", 50)
+    results = bench.run(letters, "sts7", out="results")
+    rows = list(
+        csv.DictReader(
+            io.StringIO(cli("leaderboard", "--metric=spearman_pooled", "--format=csv").stdout)
+        )
+    )
+    scores = [result.metrics["spearman_pooled"] for result in results]
+    assert [row["task"] for row in rows] == [*(result.task for result in results), "sts7 average"]
+    assert [float(row["score"]) for row in rows] == pytest.approx([*scores, np.mean(scores)])
+
+
+@pytest.fixture
+def awkward():
+    task = SimpleNamespace(
+        metrics=["level"], run=Fixed().run, fingerprint="`|<b>", description=NAMES[1]
+    )
+    encoders = {name: level(number, 0) for number, name in enumerate([*NAMES, "\x1b[31m\n"])}
+    return bench.run(encoders, {"../<i>|_": task}, out="deep/results")
+
+
+def test_names_stay_text_and_inside_the_folder(awkward):
+    assert {path.parent for path in Path("..").rglob("*.json")} == {Path("../work/deep/results")}
+    outputs = {
+        f: cli("leaderboard", "deep/results", "--format", f).stdout
+        for f in ("md", "html", "csv", "latex")
+    }
+    cells = [row[0] for row in rendered_rows(outputs["md"])[1:]]
+    assert sorted(map(html.unescape, cells)) == sorted([*NAMES, "\\x1b[31m\\n"])
+    assert not any("<" in cell for cell in cells)
+    for text in (outputs["md"], outputs["html"], awkward._repr_html_()):
+        assert "<script>alert" not in text and "<i>|" not in text
+    assert {row[0] for row in csv.reader(io.StringIO(outputs["csv"]))} >= {"'=1+1", *NAMES[:6]}
+    assert all("\x1b" not in text for text in [*outputs.values(), str(awkward)])
+    assert all(name in str(awkward) for name in NAMES)
+
+
+def test_the_latex_compiles_with_the_protocol_in_its_caption(awkward, full):
+    tables = "".join(
+        cli("leaderboard", folder, "--format=latex").stdout for folder in ("deep/results", full)
+    )
+    assert re.search(r"\\caption.*protocol:default", tables)
+    preamble = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
+    write("t.tex", f"{preamble}\n{tables}\\end{{document}}")
+    done = subprocess.run(
+        [program("pdflatex"), "-halt-on-error", "t.tex"],
+        capture_output=True,
+        stdin=subprocess.DEVNULL,
+    )
+    assert done.returncode == 0, done.stdout.decode(errors="replace")
+
+
+CLICKS = """<script>
+addEventListener("load", () => {
+  const table = document.querySelector("table");
+  const seen = [[...document.images].map(i => +!!i.naturalWidth)];
+  for (const column of [2, 2, 4]) {
+    table.tHead.rows[0].cells[column].querySelector("button").click();
+    seen.push([...table.tBodies[0].rows].map(row => parseFloat(row.cells[column].textContent)));
+  }
+  document.body.textContent = "SEEN" + JSON.stringify(seen);
+});
+</script>"""
+
+
+def test_the_page_stands_alone_and_sorts_in_a_browser(full):
+    page = cli("leaderboard", full, "--format=html").stdout
+    assert not re.search(r'(src|href)="(?!data:)', page)
+    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
+    flags += [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--user-data-dir=profile",
+    ]
+    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    address = write("page.html", page + CLICKS).resolve().as_uri()
+    dom = subprocess.run(
+        [program("chromium"), *flags, "--dump-dom", address],
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    images, falling, rising, distances = json.loads(re.search(r"SEEN(\[.*\])", dom.stdout)[1])
+    assert images == [1] * 4
+    assert len(set(rising)) == 5 and rising == sorted(rising) == falling[::-1]
+    assert distances == sorted(distances)  # the first click puts the best on top

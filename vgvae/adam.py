@@ -1,0 +1,59 @@
+"""Adam for models whose tables get sparse gradients, with a state that safetensors can hold."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+
+class Adam:
+    """Ordinary Adam, except that of a `sampled` table only the rows that were drawn move."""
+
+    def __init__(
+        self, model: nn.Module, learning_rate: float, sampled: Sequence[nn.Parameter] = ()
+    ) -> None:
+        self._ordinary = [p for p in model.parameters() if not any(p is s for s in sampled)]
+        self._optimizers: dict[str, torch.optim.Optimizer] = {
+            "ordinary": torch.optim.Adam(self._ordinary, learning_rate, fused=True)
+        }
+        if sampled:
+            self._optimizers["sampled"] = torch.optim.SparseAdam(sampled, learning_rate)
+        # Allocating a dense gradient at each step would take longer than the step itself.
+        self._buffers: dict[Tensor, Tensor] = {}
+
+    def step(self) -> None:
+        touched = []
+        for parameter in self._ordinary:
+            if (gradient := parameter.grad) is not None and gradient.is_sparse:
+                if parameter not in self._buffers:
+                    self._buffers[parameter] = torch.zeros_like(parameter)
+                rows = gradient._indices()[0]
+                parameter.grad = self._buffers[parameter].index_add_(0, rows, gradient._values())
+                touched.append((parameter.grad, rows))
+        for optimizer in self._optimizers.values():
+            optimizer.step()
+            optimizer.zero_grad()
+        for buffer, rows in touched:
+            buffer.index_fill_(0, rows, 0)
+
+    def state(self) -> dict[str, Tensor]:
+        """Each name has a slash, which no name of a model's weights has."""
+        return {
+            f"{kind}/{number}/{name}": torch.as_tensor(value)
+            for kind, optimizer in self._optimizers.items()
+            for number, moments in optimizer.state_dict()["state"].items()
+            for name, value in moments.items()
+        }
+
+    def load(self, state: Mapping[str, Tensor]) -> None:
+        for kind, optimizer in self._optimizers.items():
+            moments: dict[int, dict[str, Any]] = defaultdict(dict)
+            for key, tensor in state.items():
+                if key.startswith(f"{kind}/"):
+                    _, number, name = key.split("/")
+                    moments[int(number)][name] = (
+                        tensor.clone() if tensor.is_floating_point() else int(tensor)
+                    )
+            optimizer.load_state_dict(optimizer.state_dict() | {"state": dict(moments)})
