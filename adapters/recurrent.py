@@ -40,5 +40,5 @@ class Recurrent:
             return outputs.amax(dim=0).cpu().numpy()
 
     def _run(self, sentences: Sequence[Vectors]) -> Any:
-        packed = pack_sequence([torch.from_numpy(s) for s in sentences], enforce_sorted=False)
-        return self._layer(packed.to(device=self._device))
+        packed: Any = pack_sequence([torch.from_numpy(s) for s in sentences], enforce_sorted=False)
+        return self._layer(packed.to(self._device))

@@ -15,7 +15,7 @@ from bench.vectors import concatenate, take
 PROBES = [
     Sentence("The old man is playing a guitar in the park."),
     Sentence("Dogs bark."),
-    Sentence("When the rain had stopped, we walked to the river and watched the boats go by."),
+    Sentence("After the rain had stopped, we walked to the river and watched the boats go by."),
     Sentence("Is she reading my book?"),
 ]
 _LONG = " ".join(["The committee met again on Monday, and nothing was decided."] * 60)

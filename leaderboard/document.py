@@ -78,7 +78,7 @@ def _figure(value: float | None, form: str = ".2f", small: str = "") -> Cell:
 
 
 def _interval(ci: Sequence[float] | None) -> str:
-    return "[{:z.1f}, {:z.1f}]".format(*ci) if ci else ""
+    return f"[{ci[0]:z.1f}, {ci[1]:z.1f}]" if ci else ""
 
 
 def _score(column: Column, row: Row, is_leader: bool) -> Cell:

@@ -30,7 +30,7 @@ def draw_map(board: Board, columns: list[Column]) -> Figure:
     (across, up), styles = columns, _styles(board)
     figure, (axes,) = _panels(1, 1, (6.4, 4.8))
     legend: dict[str, Any] = {}
-    labels, points = [], []
+    labels, points = [], list[tuple[float, float]]()
     for encoder, group in groupby(scored_in(columns), key=lambda row: row.encoder):
         rows = list(group)
         (x, x_low, x_high), (y, y_low, y_high) = (
@@ -106,7 +106,12 @@ def draw_prototypes(_board: Board, columns: list[Column]) -> Figure:
         details = column.results[row].details
         groups = zip(details["templates"], details["tsne"], cycle(_COLORS), cycle(_MARKERS))
         for template, points, color, marker in groups:
-            style = {"color": color, "marker": marker, "markersize": 3.5, "markeredgewidth": 0}
+            style: Style = {
+                "color": color,
+                "marker": marker,
+                "markersize": 3.5,
+                "markeredgewidth": 0,
+            }
             (legend[template],) = axes.plot(
                 *np.transpose(points), linestyle="", alpha=0.85, **style
             )

@@ -44,7 +44,7 @@ def test_a_run_stops_once_for_an_encoder_that_sorts_its_batch(pairs, options):
 
 
 def test_the_tolerance_can_be_widened_for_noise(pairs):
-    spec = faulty("encode(s) + np.random.normal(0, 0.05, (len(s), 26))")
+    spec = faulty("encode(s) + np.random.normal(1, 0.05, (len(s), 26))")
     assert cli("check", spec).exit_code == cli("run", "-e", spec, "-t", pairs).exit_code == 1
     assert cli("check", spec, "--tolerance", "0.05").exit_code == 0
     assert cli("run", "-e", spec + ",tolerance=0.05", "-t", pairs).exit_code == 0

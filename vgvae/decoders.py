@@ -35,7 +35,7 @@ class OutputLayer(nn.Module):
             return Candidates(self.table[:, :-1], self.table[:, -1], batch.ids[batch.distinct])
         # The batch's own words, and a uniform sample that stands for all the others: weighted
         # by their number, it estimates the softmax's denominator without bias.
-        own, places = batch.ids.unique(return_inverse=True)
+        own, places = torch.unique(batch.ids, return_inverse=True)
         others = np.delete(np.arange(len(self.table)), own.cpu().numpy())
         drawn = others if len(others) <= self._samples else rng.choice(others, self._samples)
         ids = torch.cat([own, torch.from_numpy(drawn).to(own)])

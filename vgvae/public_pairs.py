@@ -28,7 +28,7 @@ def _quora(records: bytes) -> Iterator[Group]:
     while start < len(records):
         (size,) = struct.unpack_from("<q", records, start)
         (features,) = _fields(records[start + 8 : start + 8 + size])
-        entries = dict(map(_fields, _fields(features)))  # type: ignore[arg-type]
+        entries = dict(map(_fields, _fields(features)))
         yield [_fields(_fields(entries[key])[0])[0].decode() for key in (b"article", b"abstract")]
         start += 8 + size
 

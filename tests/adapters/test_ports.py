@@ -146,7 +146,7 @@ def test_fetch_passes_a_dead_address_and_the_run_then_works_offline(server, monk
     )
     assert cli("fetch", "-e", "skipthought", "-t", pairs).exit_code == 0
     monkeypatch.setenv("BENCH_OFFLINE", "1")
-    monkeypatch.setattr(skipthought, "_convert", None)
+    monkeypatch.setattr(skipthought, "_convert", lambda *_: pytest.fail("converted again"))
     assert cli("run", "-e", "skipthought", "-t", pairs).exit_code == 0
 
 
@@ -157,7 +157,7 @@ def test_infersents_licence_is_shown_before_its_download(server, monkeypatch, pa
     done = cli("run", "-e", spec, "-t", pairs)
     assert done.exit_code == 0
     assert done.stderr.index("non-commercial") < done.stderr.index("downloading")
-    monkeypatch.setattr(infersent, "_convert", None)
+    monkeypatch.setattr(infersent, "_convert", lambda *_: pytest.fail("converted again"))
     assert cli("check", spec).exit_code == 0
 
 

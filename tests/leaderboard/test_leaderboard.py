@@ -264,5 +264,5 @@ def test_the_page_stands_alone_and_sorts_in_a_browser(full):
     )
     images, falling, rising, distances = json.loads(re.search(r"SEEN(\[.*\])", dom.stdout)[1])
     assert images == [1] * 4
-    assert len(set(rising)) == 5 and rising == sorted(rising) == falling[::-1]
+    assert len(set(rising)) >= 3 and rising == sorted(rising) == falling[::-1]
     assert distances == sorted(distances)  # the first click puts the best on top

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from lemminflect import getAllInflections
+from lemminflect import getAllInflections, getInflection
 from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs
 from sklearn.metrics.cluster import contingency_matrix
@@ -28,8 +28,8 @@ def test_the_word_lists_are_long_enough_and_repeat_nothing():
         assert len(set(entries)) == len(entries) >= least
 
 
-def test_inflections_agree_with_lemminflect_and_inflect():
-    assert [n for n in NOUNS if inflect.engine().plural_noun(n.singular) != n.plural] == []
+def test_inflections_agree_with_lemminflect():
+    assert [n for n in NOUNS if n.plural not in getInflection(n.singular, "NNS")] == []
     for verb in lexicon.verbs("verbs", *OTHER_VERBS):
         known = getAllInflections(verb.base, "VERB")
         for tag, form in zip(("VBZ", "VBD", "VBN", "VBG"), verb[1:], strict=True):
