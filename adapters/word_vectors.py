@@ -109,8 +109,8 @@ def _binary_blocks(source: Source, encoding: str | None) -> Iterator[Block]:
 
 
 def _text_blocks(source: Source, encoding: str | None) -> Iterator[Block]:
-    # Words may hold any other white space, so only "\n" ends a line and only ASCII is stripped.
-    stripped = (line.rstrip(" \t\r\n").replace("\t", " ") for line in source.lines(encoding, "\n"))
+    # Words may hold any other white space, so only ASCII is stripped.
+    stripped = (line.rstrip(" \t\r\n").replace("\t", " ") for line in source.lines(encoding))
     lines = ((number, line) for number, line in enumerate(stripped, 1) if line)
     head = list(islice(lines, 100))
     announced, width = _header(head)

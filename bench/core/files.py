@@ -70,7 +70,10 @@ class Source:
                     if characters > most:
                         raise self._too_large()
                     if "\0" in line:
-                        raise UnicodeError
+                        raise BenchError(
+                            f"{self}:{number}: the line holds a NUL character. Remove it or, if "
+                            f"this is UTF-16, say so with {self.encoding_option} (utf-16-le)."
+                        )
                     yield line
             except UnicodeError as error:
                 if isinstance(error, UnicodeDecodeError):

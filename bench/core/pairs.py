@@ -154,6 +154,8 @@ def _scored(source: Source, gold: Source, rows: Sequence[Row]) -> ScoredPairs:
                 raise BenchError(f"{source}:{line}: this row has a score but no pair. Remove it.")
             blanks.append(line)
         pairs.append(Pair(first, second, score))
+    if len(blanks) == len(pairs):
+        raise BenchError(f"{source}: every pair has a blank sentence. Fill it, or check columns=.")
     if blanks:
         log.warning(
             "%s:%d: a sentence is blank (%d pair(s) in all).", source, blanks[0], len(blanks)

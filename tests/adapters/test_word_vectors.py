@@ -30,6 +30,7 @@ SAVED_AS = {
     "plain.txt": TEXT,
     "header.vec": "4 3\n" + TEXT.replace("\n", " \n"),
     "windows.txt": "\ufeff" + TEXT.replace("\n", "\r\n\r\n"),
+    "cr.txt": TEXT.replace("\n", "\r"),
     "tabs.tsv": TEXT.replace(" ", "\t").strip(),
     "aligned.txt": TEXT.replace(" ", "   "),
     "repeated.txt": "cat 0 0 0\n" + TEXT,

@@ -121,6 +121,8 @@ def test_an_ambiguity_lists_the_candidates_and_columns_settles_it():
     ("text", "message"),
     [
         ("", "a.csv: expected 3 columns"),
+        (CLEAN + "a\0,b,1\n", "a.csv:10: the line holds a NUL"),
+        (table([HEADER, ("", "a b", 1), ("", "c d", 2)]), "every pair has a blank sentence"),
         (CLEAN + "a b,c d,high\n", "a.csv:10: the score 'high' is not a number"),
         (CLEAN + "a b,c d,inf\n", "a.csv:10: the score 'inf'"),
         (CLEAN + "well, a b,c d,3\n", "a.csv:10: expected 3 columns, found 4"),
