@@ -12,7 +12,7 @@ from bench.adapters import official
 from bench.adapters.elmo_allennlp import AllennlpProcess, find_python
 from bench.adapters.layers import Layer, layer_views
 from bench.core.contracts import DEFAULT_VIEW, Encoded, Sentence, Vectors
-from bench.core.downloads import fetch
+from bench.core.downloads import fetch_each
 from bench.core.errors import BenchError
 from bench.core.hashing import digest, file_digest
 from bench.core.words import Tokenize, words_of
@@ -38,7 +38,7 @@ def elmo(
         )
     interpreter = find_python(python) if python else None
     if folder is None:
-        options, weights = map(fetch, official.ELMO)
+        options, weights = fetch_each(official.ELMO)
     else:
         options, weights = _find(folder, "*options*.json"), _find(folder, "*.hdf5", "*.h5")
     return Elmo(options, weights, layer, tokenize, interpreter, device, is_official=not folder)

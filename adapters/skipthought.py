@@ -14,7 +14,7 @@ from bench.adapters.word_vectors import Block, WordVectors
 from bench.core.console import note
 from bench.core.contracts import DEFAULT_VIEW, Encoded, Sentence, Vectors
 from bench.core.conversion import converted
-from bench.core.downloads import fetch
+from bench.core.downloads import fetch_each
 from bench.core.errors import BenchError, describe
 from bench.core.files import Source
 from bench.core.hashing import digest, file_digest
@@ -38,7 +38,12 @@ def skipthought(
     device: str = "cpu",
 ) -> "SkipThought":
     """SkipThought's combine-skip, official or from a folder; views=uni+bi adds its halves."""
-    files = {f.name: folder / f.name if folder else fetch(f) for f in official.SKIPTHOUGHT}
+    paths = (
+        [folder / f.name for f in official.SKIPTHOUGHT]
+        if folder
+        else fetch_each(official.SKIPTHOUGHT)
+    )
+    files = {path.name: path for path in paths}
     if missing := [name for name, path in files.items() if not path.is_file()]:
         raise BenchError(f"{folder} lacks {', '.join(missing)}. It needs {', '.join(files)}.")
     return SkipThought(files, views or [], eos, normalize, tokenize, device)

@@ -136,7 +136,7 @@ def _encoder_labels(results: Sequence[Result]) -> tuple[dict[tuple[str, str], st
         if older:
             notes.append(
                 f"The weights, options or code of {encoder} changed between runs. "
-                "Run it again on the tasks of its outdated rows to replace them."
+                "Run it again on the tasks of its outdated rows, or remove their files."
             )
     return labels, notes
 

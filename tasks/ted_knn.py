@@ -19,6 +19,7 @@ VERSION = 1
 DEPTHS = (2, 3)
 # Time grows with up to the fourth power of the size. CRAFT's largest tree has under 800 nodes.
 MAX_NODES = 2_000
+MAX_LABELS = 10_000  # the cost of each renaming is kept in a table
 
 Costs = Literal["unit", "characters"]
 
@@ -42,6 +43,11 @@ def ted_knn(
         raise BenchError(
             f"{corpus.bank.largest}: this tree has {nodes:,} nodes, and ted-knn's limit is "
             f"{MAX_NODES:,}. Remove it, or split it into sentences."
+        )
+    if (labels := len(corpus.bank.names)) > MAX_LABELS:
+        raise BenchError(
+            f"{pool} has {labels:,} different labels and tags, and ted-knn's limit is "
+            f"{MAX_LABELS:,}. Use coarser tags."
         )
     # The engine is not part of it: both give the same distances.
     signature = Signature.of(

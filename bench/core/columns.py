@@ -21,7 +21,7 @@ _SCORE_NAME = re.compile(
     "(score|label|similarity|sim|relatedness|rating|gold|gs)|isduplicate|quality"
 )
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", "?")
-_NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
+_NUMBER = re.compile(r"[-+]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][-+]?[0-9]+)?")
 _HEADER_WITHIN = 30
 
 

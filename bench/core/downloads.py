@@ -57,6 +57,19 @@ def fetch(file: RemoteFile) -> Path:
     return _local_copy(file) or _download(file, announce=True)
 
 
+def fetch_each(files: Sequence[RemoteFile]) -> list[Path]:
+    """A model's few large files in turn. The error for one names the others that are missing."""
+    paths = []
+    for number, file in enumerate(files, 1):
+        try:
+            paths.append(fetch(file))
+        except UnavailableError as error:
+            absent = (other for other in files[number:] if not is_present(other))
+            lines = (f"  Also needed there: {other.name}, from {other.urls[0]}" for other in absent)
+            raise UnavailableError("\n".join([str(error), *lines]), error.what) from None
+    return paths
+
+
 def fetch_all(files: Sequence[RemoteFile], description: str) -> list[Path]:
     """Many small files at once."""
     paths = {file: _local_copy(file) for file in files}

@@ -133,6 +133,12 @@ def test_other_weights_under_the_official_names_are_refused(monkeypatch, pairs):
     assert weights.urls[0] in done.stderr
 
 
+def test_without_the_official_files_the_message_names_them_all():
+    with pytest.raises(bench.BenchError) as caught:
+        bench.load_encoder("elmo")
+    assert all(file.urls[0] in str(caught.value) for file in official.ELMO)
+
+
 def test_elmo_options_of_another_model_are_refused():
     write("m/options.json", (FIXTURES / "elmo/official_options.json").read_bytes())
     write("m/weights.hdf5", (FIXTURES / "elmo/weights.hdf5").read_bytes())

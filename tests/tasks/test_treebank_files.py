@@ -101,6 +101,12 @@ def test_a_deep_tree_is_read_and_only_ted_refuses_it():
         bench.run("random", "ted-knn:a.mrg,test=b.mrg")
 
 
+def test_ted_refuses_a_corpus_whose_words_stand_as_tags():
+    write("a.mrg", "".join(f"(t{i} w{i})\n" for i in range(10_001)))
+    with pytest.raises(bench.BenchError, match="10,001 different labels"):
+        bench.run("random", "ted-knn:a.mrg")
+
+
 def test_conllu_has_no_ranges_or_empty_nodes_and_prefers_xpos():
     assert read(write("a.conllu", CONLLU))[0].words == ["Do", "n't", "去 #"]
     write(
