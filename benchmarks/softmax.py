@@ -1,0 +1,48 @@
+"""The sampled softmax against the exact one, in VGVAE's LSTM decoder, on one CPU thread.
+
+.venv/bin/python benchmarks/softmax.py
+"""
+
+import time
+
+import numpy as np
+import torch
+
+from bench.development import development_scorer, held_out_sentences
+from bench.vgvae.adam import Adam
+from bench.vgvae.corpus import PairCorpus, PairFiles, prepare
+from bench.vgvae.pair_training import pair_job
+from bench.vgvae.settings import PRESETS, Settings
+
+
+def train(corpus: PairCorpus, steps: int, **changes: object) -> tuple[float, dict[str, float]]:
+    """The median CPU seconds of a step, and the development scores at the end."""
+    settings = Settings(**PRESETS["all-lstm-decoder"] | {"syntax_dev": True} | changes)
+    job = pair_job(settings, corpus, development_scorer(settings), "cpu")
+    adam, seconds = Adam(job.model, job.learning_rate, job.sampled), []
+    for step in range(steps):
+        started = time.process_time()
+        job.losses(step, np.random.RandomState(step))[0].backward()
+        adam.step()
+        seconds.append(time.process_time() - started)
+    return float(np.median(seconds)), job.develop()
+
+
+def main() -> None:
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    corpus = prepare(PairFiles(), Settings(), held_out_sentences())
+    exact, sampled = (
+        train(corpus, 20, softmax=kind, dpl_start=0)[0] for kind in ("exact", "sampled")
+    )
+    print(
+        f"a step: exact {exact:.3f} s, sampled {sampled:.3f} s, {exact / sampled:.1f} times as fast"
+    )
+    # A small vocabulary makes the exact softmax affordable. The same share of it is sampled.
+    for kind in ("exact", "sampled"):
+        _, scores = train(corpus, 2000, softmax=kind, dpl_start=0, vocabulary=4000, samples=88)
+        print(kind, ", ".join(f"{name} {score:.2f}" for name, score in scores.items()), flush=True)
+
+
+if __name__ == "__main__":
+    main()
