@@ -24,13 +24,14 @@ _GREY = "#858585"
 _REFERENCE_LINES = {"floor": ":", "ceiling": (0, (6, 3))}
 
 Style = dict[str, Any]
+_Point = tuple[float, float]
 
 
 def draw_map(board: Board, columns: list[Column]) -> Figure:
     (across, up), styles = columns, _styles(board)
     figure, (axes,) = _panels(1, 1, (6.4, 4.8))
     legend: dict[str, Any] = {}
-    labels, points = [], list[tuple[float, float]]()
+    labels, points, lines = [], list[_Point](), list[_Point]()
     for encoder, group in groupby(scored_in(columns), key=lambda row: row.encoder):
         rows = list(group)
         (x, x_low, x_high), (y, y_low, y_high) = (
@@ -41,6 +42,8 @@ def draw_map(board: Board, columns: list[Column]) -> Figure:
         axes.vlines(x, y_low, y_high, **bars)
         (legend[encoder],) = axes.plot(x, y, linewidth=1.1, markersize=5.5, **styles[encoder])
         points += zip(x, y, strict=True)
+        trail = np.linspace(0, len(rows) - 1, 100 * len(rows))
+        lines += zip(*(np.interp(trail, range(len(rows)), each) for each in (x, y)), strict=True)
         ends = (0, len(rows) - 1) if len(rows) > 4 else range(len(rows))
         labels += [(rows[i].view, x[i], y[i]) for i in ends if len(rows) > 1]
     for name, value in up.references.items():
@@ -50,7 +53,7 @@ def draw_map(board: Board, columns: list[Column]) -> Figure:
     )
     axes.margins(0.08)
     _legend(figure, legend)
-    _label_points(axes, labels, points)
+    _label_points(axes, labels, points, lines)
     return figure
 
 
@@ -183,14 +186,18 @@ def _without_inner_layers(rows: Sequence[Row]) -> list[Row]:
 
 
 def _label_points(
-    axes: Axes, labels: Sequence[tuple[str, float, float]], points: Sequence[tuple[float, float]]
+    axes: Axes,
+    labels: Sequence[tuple[str, float, float]],
+    points: Sequence[_Point],
+    lines: Sequence[_Point],
 ) -> None:
-    """Each label takes the nearest place that covers no point and no other label."""
+    """Each label takes the nearest place that covers no point, line or other label."""
     axes.figure.draw_without_rendering()  # type: ignore[union-attr]
     taken = [Bbox.from_bounds(x - 6, y - 6, 12, 12) for x, y in axes.transData.transform(points)]
+    crossed = axes.transData.transform(lines)
     inside = axes.get_window_extent()
     turns = np.radians([45, 135, -45, -135, 90, -90, 0, 180])
-    offsets = [(r * np.cos(t), r * np.sin(t)) for r in (8, 18, 30, 45, 65) for t in turns]
+    offsets = [(r * np.cos(t), r * np.sin(t)) for r in (14, 22, 32, 45, 65) for t in turns]
     for label, x, y in labels:
         for dx, dy in offsets:
             place: Style = {
@@ -203,10 +210,10 @@ def _label_points(
             trial = axes.annotate(_wrap(label, 20), (x, y), **place)
             box = trial.get_window_extent().padded(1)
             trial.remove()
-            if not box.count_overlaps(taken) and all(inside.contains(*c) for c in box.corners()):
-                leader = {"arrowstyle": "-", "linewidth": 0.5, "color": _GREY, "shrinkB": 3}
-                is_far = np.hypot(dx, dy) > 10
-                place |= {"arrowprops": leader if is_far else None, "in_layout": False}
+            is_free = not box.count_overlaps(taken) and not box.count_contains(crossed)
+            if is_free and all(inside.contains(*c) for c in box.corners()):
+                leader = {"arrowstyle": "-", "linewidth": 0.5, "shrinkA": 0, "shrinkB": 3}
+                place |= {"arrowprops": leader, "in_layout": False}
                 axes.annotate(_wrap(label, 20), (x, y), **place)
                 taken.append(box)
                 break

@@ -2,6 +2,7 @@
 
 import base64
 import html
+import re
 from collections.abc import Iterable
 
 from bench.core.console import printable
@@ -85,12 +86,16 @@ def _escape(text: str) -> str:
     return html.escape(printable(text))
 
 
+def _heading(text: str) -> str:
+    return re.sub(r" (\(\S+) ([↑↓]\))$", r"<br>\1&nbsp;\2", _escape(text))
+
+
 def _table(table: Table, level: str) -> str:
     kinds = [
         "" if i < table.text_columns else ' class="figure"' for i in range(len(table.headings))
     ]
     headings = zip(kinds, table.headings, strict=True)
-    head = "".join(f"<th{kind}><button>{_escape(text)}</button></th>" for kind, text in headings)
+    head = "".join(f"<th{kind}><button>{_heading(text)}</button></th>" for kind, text in headings)
     groups = []
     for number, rows in enumerate(table.groups):
         lines = [f"<tr>{''.join(map(_cell, row, kinds))}</tr>\n" for row in rows]

@@ -102,7 +102,7 @@ def load_corpus(
     key = digest(parts, [file_digest(path) for path in paths], keep_function_tags)
     corpus = _loaded.get(key) or _read(parts, pool, keep_function_tags)
     _loaded[key] = corpus
-    return corpus, f"Pool: {description}"
+    return corpus, f"A pool from {description}"
 
 
 def load_treebank(place: str, encoding: str | None) -> Treebank:

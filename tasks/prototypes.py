@@ -112,6 +112,12 @@ def _tsne(points: Floats, templates: int) -> list[list[list[float]]]:
     drawn = points.reshape(templates, SENTENCES_EACH, -1)[:, :_DRAWN_EACH].reshape(
         -1, points.shape[1]
     )
-    layout = TSNE(perplexity=min(30, len(drawn) / 4), init="random", max_iter=500, random_state=0)
+    # The perplexity exceeds the 30 equal blanks, whose tie would fling single points far out.
+    layout = TSNE(
+        perplexity=min(45, len(drawn) / 4),
+        init="random",
+        max_iter=500,
+        random_state=0,
+    )
     places = layout.fit_transform(drawn / (np.abs(drawn).max() or 1)).astype(np.float64)
     return list(places.round(2).reshape(templates, -1, 2).tolist())
