@@ -50,18 +50,22 @@ def clusterings(rng):
     ], 300
 
 
-@pytest.mark.parametrize("simulate", [accuracies, correlations, clusterings])
-def test_intervals_cover_and_equal_encoders_differ_one_time_in_twenty(simulate, monkeypatch):
+@pytest.mark.parametrize(
+    ("simulate", "trials"), [(accuracies, 1000), (correlations, 1000), (clusterings, 5000)]
+)
+def test_intervals_cover_and_equal_encoders_differ_one_time_in_twenty(
+    simulate, trials, monkeypatch
+):
     monkeypatch.setattr(statistics, "RESAMPLES", 200)
     rng, outcomes = np.random.default_rng(0), []
-    for _ in range(400):
+    for _ in range(trials):
         (first, second), truth = simulate(rng)
         test = paired_test(first, second)
         outcomes.append(
             [first.ci[0] <= truth <= first.ci[1], test.ci[0] <= 0 <= test.ci[1], test.p < 0.05]
         )
     print(simulate.__name__, np.mean(outcomes, axis=0))
-    assert np.mean(outcomes, axis=0) == pytest.approx([0.95, 0.95, 0.05], abs=0.035)
+    assert np.mean(outcomes, axis=0) == pytest.approx([0.95, 0.95, 0.05], abs=0.025)
 
 
 def test_no_spread_is_no_certainty():
