@@ -79,7 +79,7 @@ _ALL = {"prl": 1, "dpl": 1, "wpl": 1}
 # The first twelve are the rows of the paper's tables.
 PRESETS: dict[str, dict[str, Any]] = {
     "wordavg": {"model": "wordavg", "dpl": 1, "dpl_start": 0},
-    "blstmavg": {"model": "blstmavg", "dpl": 1, "dpl_start": 0},
+    "blstmavg": {"model": "blstmavg", "dpl": 1, "dpl_start": 0, "mega_batch_growth": 2000},
     "base": {},
     "wpl": {"wpl": 1},
     "dpl": {"dpl": 1},
