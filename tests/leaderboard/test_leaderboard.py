@@ -175,6 +175,7 @@ def test_copied_results_merge_to_the_same_bytes(full):
 def test_labels_on_the_map_cover_neither_each_other_nor_the_edge(full):
     picture = pictures_of(build_board(bench.load_results(full)))[0]
     (axes,) = draw_map(picture.board, picture.columns).axes
+    axes.figure.draw_without_rendering()
     boxes = [Text.get_window_extent(text) for text in axes.texts]
     assert [box.count_overlaps(boxes) for box in boxes] == [1] * 5
     assert all(axes.bbox.count_contains(box.corners()) == 4 for box in boxes)
