@@ -10,7 +10,7 @@ ifneq ($(wildcard ../shared/data),)
 export BENCH_MIRROR ?= $(abspath ../shared/data)
 endif
 
-.PHONY: run test lint install allennlp rows shipped
+.PHONY: run test lint install allennlp rows shipped autoencoders betas
 
 run: $(INSTALLED)
 	$(BIN)/bench run $(ARGS)
@@ -59,3 +59,23 @@ row-%: $(INSTALLED)
 shipped: $(INSTALLED)
 	$(BIN)/bench train vgvae --preset shipped --out runs/shipped --threads 1 --resume
 	$(BIN)/python -m bench.vgvae.export runs/shipped vgvae/shipped
+
+# The second paper's twelve models, with two more seeds of R and RGP, and two floors.
+# A run is named DECODERS_BETA_SEED. As with the rows, it goes on where it stopped.
+DECODERS := R RF RGF RG RP RGP
+AUTOENCODERS := $(DECODERS:%=%_0_0) $(DECODERS:%=%_0.001_0) R_0_1 R_0_2 RGP_0_1 RGP_0_2
+AUTOENCODER_STEPS ?= 2500
+SWEPT ?= RP
+part = $(word $1,$(subst _, ,$2))
+cluster = $(BIN)/bench run -t prototypes --out runs/results
+
+autoencoders: $(AUTOENCODERS:%=autoencoder-%)
+	$(BIN)/bench train multitask --decoders R --out runs/untrained --max-steps 0 --resume
+	$(cluster) -e multitask:runs/untrained,name=untrained -e length
+
+betas: $(foreach beta,0 0.0001 0.001 0.01 0.1,autoencoder-$(SWEPT)_$(beta)_0)
+
+autoencoder-%: $(INSTALLED)
+	$(BIN)/bench train multitask --decoders $(call part,1,$*) --beta $(call part,2,$*) \
+		--seed $(call part,3,$*) --max-steps $(AUTOENCODER_STEPS) --out runs/$* --threads 1 --resume
+	$(cluster) -e multitask:runs/$*,name=$*

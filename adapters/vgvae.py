@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 
 from bench.core.console import log
 from bench.core.contracts import DEFAULT_VIEW, Encoded, Sentence
-from bench.core.errors import BenchError
 from bench.core.hashing import digest
 from bench.core.words import Tokenize
 from bench.vgvae import shipped
-from bench.vgvae.checkpoint import read_checkpoint, read_tensor_file
+from bench.vgvae.checkpoint import read_trained, restore
 from bench.vgvae.settings import Kind, Settings
 
 if TYPE_CHECKING:
@@ -43,17 +42,14 @@ class TrainedModel:
     batch_size = 256
 
     def __init__(self, folder: Path, kind: Kind, tokenize: Tokenize, device: str) -> None:
-        checkpoint = read_checkpoint(folder)
-        if (found := checkpoint.settings.get("model")) != kind:
-            raise BenchError(f"{folder} holds a {found}, not a {kind}. Use {found}:{folder}.")
+        checkpoint, self._weights = read_trained(folder, kind)
         self._settings, self._words = Settings(**checkpoint.settings), checkpoint.vocabulary
-        # Read now: a run that is still training removes these weights when it finds better.
-        self._weights, self._device = read_tensor_file(folder, checkpoint.weights), device
-        self._tokenize = tokenize
+        self._tokenize, self._device = tokenize, device
         self.views = ["semantic", "syntactic"] if kind == "vgvae" else [DEFAULT_VIEW]
         self.fingerprint = digest(checkpoint.weights, checkpoint.settings, self._words)
         self.details = {"step": checkpoint.best_step, "weights": checkpoint.weights}
         if checkpoint.best_step == 0:
+            self.details["caveat"] = "untrained"
             log.warning("%s has not been trained yet: its weights are random.", folder)
 
     def encode(self, batch: Sequence[Sentence]) -> Encoded:
@@ -61,12 +57,8 @@ class TrainedModel:
 
     @cached_property
     def _encoders(self) -> "Encoders":
-        import torch
-        from safetensors.torch import load
-
         from bench.vgvae.encoders import build_encoders
 
-        with torch.device("meta"):
-            encoders = build_encoders(self._settings, self._words)
-        encoders.load_state_dict(load(self._weights), assign=True)
-        return encoders.to(self._device, torch.float32).eval()
+        return restore(
+            lambda: build_encoders(self._settings, self._words), self._weights, self._device
+        )

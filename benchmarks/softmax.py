@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from bench.development import development_scorer, held_out_sentences
-from bench.vgvae.adam import Adam
 from bench.vgvae.corpus import PairCorpus, PairFiles, prepare
+from bench.vgvae.optimizer import Optimizer
 from bench.vgvae.pair_training import pair_job
 from bench.vgvae.settings import PRESETS, Settings
 
@@ -19,7 +19,7 @@ def train(corpus: PairCorpus, steps: int, **changes: object) -> tuple[float, dic
     """The median CPU seconds of a step, and the development scores at the end."""
     settings = Settings(**PRESETS["all-lstm-decoder"] | {"syntax_dev": True} | changes)
     job = pair_job(settings, corpus, development_scorer(settings), "cpu")
-    adam, seconds = Adam(job.model, job.learning_rate, job.sampled), []
+    adam, seconds = Optimizer(job.model, job.settings.learning_rate, job.sampled), []
     for step in range(steps):
         started = time.process_time()
         job.losses(step, np.random.RandomState(step))[0].backward()

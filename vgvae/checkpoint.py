@@ -6,9 +6,9 @@ from one whole checkpoint to the next.
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from pydantic import BaseModel, StringConstraints, ValidationError
 
@@ -16,7 +16,9 @@ from bench.core.errors import BenchError
 from bench.core.files import write
 
 if TYPE_CHECKING:
-    from torch import Tensor
+    from torch import Tensor, nn
+
+_Model = TypeVar("_Model", bound="nn.Module")
 
 FORMAT_VERSION = 1
 RECORD = "checkpoint.json"
@@ -47,6 +49,10 @@ class Checkpoint(BaseModel):
     def step(self) -> int:
         return self.history[-1].step if self.history else 0
 
+    @property
+    def best(self) -> Check:
+        return next(check for check in self.history if check.step == self.best_step)
+
 
 def read_checkpoint(folder: Path) -> Checkpoint:
     path = folder / RECORD
@@ -62,6 +68,24 @@ def read_checkpoint(folder: Path) -> Checkpoint:
         return Checkpoint.model_validate(content)
     except (ValueError, ValidationError, KeyError, TypeError):
         raise BenchError(f"{path} is damaged. Restore it, or train again.") from None
+
+
+def read_trained(folder: Path, model: str) -> tuple[Checkpoint, bytes]:
+    """With the weights, as a run that is still training removes them when it finds better."""
+    checkpoint = read_checkpoint(folder)
+    if (found := checkpoint.settings.get("model")) != model:
+        raise BenchError(f"{folder} holds a {found}, not a {model}. Use {found}:{folder}.")
+    return checkpoint, read_tensor_file(folder, checkpoint.weights)
+
+
+def restore(build: Callable[[], _Model], weights: bytes, device: str) -> _Model:
+    import torch
+    from safetensors.torch import load
+
+    with torch.device("meta"):
+        model = build()
+    model.load_state_dict(load(weights), assign=True)
+    return model.to(device, torch.float32).eval()
 
 
 def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:

@@ -18,7 +18,6 @@ from torch import Tensor, nn
 
 from bench.core.console import note, track
 from bench.core.errors import BenchError
-from bench.vgvae.adam import Adam
 from bench.vgvae.checkpoint import (
     Check,
     Checkpoint,
@@ -26,6 +25,8 @@ from bench.vgvae.checkpoint import (
     write_checkpoint,
     write_tensors,
 )
+from bench.vgvae.optimizer import Optimizer
+from bench.vgvae.settings import RunSettings
 
 
 @dataclass(frozen=True)
@@ -34,17 +35,18 @@ class Job:
     kept: nn.Module  # the part of it whose best weights are kept for use
     # From a step's number and its generator to the total loss, and its parts by name.
     losses: Callable[[int, np.random.RandomState], tuple[Tensor, Mapping[str, Tensor]]]
-    develop: Callable[[], dict[str, float]]  # the checkpoint with the highest sum is the best
-    seed: int
-    learning_rate: float
-    max_steps: int
-    check_every: int
+    develop: Callable[[], dict[str, float]]
+    settings: RunSettings
+    merit: Callable[[Mapping[str, float]], float]  # of `develop`'s scores; the highest is kept
+    clip: float | None = None  # the largest norm of a gradient
     sampled: Sequence[nn.Parameter] = ()  # the tables of sampled softmaxes
+    matrices: Sequence[nn.Parameter] = ()  # those that Muon trains
 
 
 def train(job: Job, folder: Path, checkpoint: Checkpoint) -> None:
     """Goes on from `checkpoint`, and keeps it up to date."""
-    optimizer = Adam(job.model, job.learning_rate, job.sampled)
+    settings = job.settings
+    optimizer = Optimizer(job.model, settings.learning_rate, job.sampled, job.matrices)
     if checkpoint.history:
         state = load(read_tensor_file(folder, checkpoint.state))
         job.model.load_state_dict({k: v for k, v in state.items() if "/" not in k})
@@ -58,7 +60,7 @@ def train(job: Job, folder: Path, checkpoint: Checkpoint) -> None:
         losses = {name: fmean(values) for name, values in recent.items()}
         recent.clear()
         # The untrained weights stand in only until there are others.
-        if checkpoint.best_step == 0 or sum(scores.values()) > _score_at(checkpoint):
+        if checkpoint.best_step == 0 or job.merit(scores) > job.merit(checkpoint.best.scores):
             checkpoint.best_step = step
             checkpoint.weights = write_tensors(folder, "weights", job.kept.state_dict())
         checkpoint.state = write_tensors(
@@ -75,9 +77,9 @@ def train(job: Job, folder: Path, checkpoint: Checkpoint) -> None:
     if not checkpoint.history:
         check(0)
     rng = np.random.RandomState()
-    with track("training", job.max_steps - checkpoint.step) as advance:
-        for step in range(checkpoint.step + 1, job.max_steps + 1):
-            rng.seed([job.seed, step])
+    with track("training", settings.max_steps - checkpoint.step) as advance:
+        for step in range(checkpoint.step + 1, settings.max_steps + 1):
+            rng.seed([settings.seed, step])
             total, parts = job.losses(step - 1, rng)
             if not math.isfinite(total.item()):
                 raise BenchError(
@@ -85,15 +87,11 @@ def train(job: Job, folder: Path, checkpoint: Checkpoint) -> None:
                     f"{checkpoint.step} is kept. Try a lower learning_rate."
                 )
             total.backward()  # type: ignore[no-untyped-call]
+            if job.clip:
+                nn.utils.clip_grad_norm_(job.model.parameters(), job.clip)
             optimizer.step()
             for name, part in parts.items():
                 recent[name].append(part.item())
             advance(1)
-            if step % job.check_every == 0 or step == job.max_steps:
+            if step % settings.check_every == 0 or step == settings.max_steps:
                 check(step)
-
-
-def _score_at(checkpoint: Checkpoint) -> float:
-    return next(
-        sum(c.scores.values()) for c in checkpoint.history if c.step == checkpoint.best_step
-    )

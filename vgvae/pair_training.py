@@ -91,11 +91,9 @@ def pair_job(
         encoders,
         training.losses,
         partial(develop, encoders),
-        settings.seed,
-        settings.learning_rate,
-        settings.max_steps,
-        settings.check_every,
-        [
+        settings,
+        lambda scores: sum(scores.values()),
+        sampled=[
             m.table
             for m in training.modules()
             if isinstance(m, OutputLayer) and settings.softmax == "sampled"

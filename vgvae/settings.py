@@ -19,9 +19,20 @@ Kind = Literal["vgvae", "wordavg", "blstmavg"]
 POSITIONS = 32  # that WPL tells apart, and that the `slots` encoder has
 
 
-class Settings(BaseModel):
+class RunSettings(BaseModel):
+    """What the training of any model has."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    batch_size: int = Field(30, ge=2)
+    learning_rate: PositiveFloat = 1e-3
+    max_steps: NonNegativeInt = 20_000  # the paper's 50 epochs are 833,000
+    check_every: PositiveInt = 1000
+    seed: int = Field(0, ge=0, lt=2**32)
+    keep_overlap: bool = False
+
+
+class Settings(RunSettings):
     model: Kind = "vgvae"
     syntax_encoder: Literal["average", "bilstm", "slots"] = "average"
     decoder: Literal["bow", "lstm"] = "bow"
@@ -46,17 +57,11 @@ class Settings(BaseModel):
     mega_batch_growth: NonNegativeInt = 400
     dpl_start: NonNegativeInt = 500  # steps; the paper waits for one epoch of its fifty
 
-    batch_size: int = Field(30, ge=2)
-    learning_rate: PositiveFloat = 1e-3
-    max_steps: NonNegativeInt = 20_000  # the paper's 50 epochs are 833,000
-    check_every: PositiveInt = 1000
-    seed: int = Field(0, ge=0, lt=2**32)
     softmax: Literal["sampled", "exact"] = "sampled"  # the paper's is exact
     samples: PositiveInt = 1024
     dev: Literal["sts-dev", "sts17"] = "sts-dev"  # the paper's is sts17
     max_pairs: int = Field(500_000, ge=2)
     tokenize: Tokenize = "treebank"
-    keep_overlap: bool = False
 
     # Beyond the paper.
     subwords: NonNegativeInt = 0  # hash buckets for a word's character trigrams, in y

@@ -17,7 +17,7 @@ app = typer.Typer(
 
 for _function in (
     *(running.run, reading.list_, running.embed, running.check, reading.leaderboard),
-    *(reading.compare, running.neighbors, running.fetch, training.train),
+    *(reading.compare, running.neighbors, running.fetch, training.train, training.decode),
 ):
     app.command(_function.__name__.removesuffix("_"))(_function)
 

@@ -46,5 +46,6 @@ def data_sets() -> dict[str, tuple[RemoteFile, ...]]:
         "ptb-sample": pinned("*/treebank.zip"),
         "Quora": pinned("*/quora/*"),
         "Multi30k": pinned("multi30k/*/task2/*"),
+        "Multi30k translations": pinned("multi30k/*/task1/*"),
         "ParaSCI": pinned("*/ParaSCI/*"),
     }

@@ -6,9 +6,9 @@ from torch.nn.utils.rnn import pack_sequence, unpack_sequence
 
 from bench.core.ragged import Ragged
 from bench.vgvae import model
-from bench.vgvae.adam import Adam
 from bench.vgvae.corpus import PairCorpus
 from bench.vgvae.encoders import BiLstm, build_encoders
+from bench.vgvae.optimizer import Optimizer
 from bench.vgvae.pair_training import PairTraining
 from bench.vgvae.settings import PRESETS, Settings
 
@@ -131,7 +131,7 @@ def test_sparse_gradients_give_ordinary_adams_weights():
     ours, theirs = (
         torch.nn.Embedding.from_pretrained(torch.ones(5, 2), False, sparse=s) for s in (True, False)
     )
-    adam, reference = Adam(ours, 0.1), torch.optim.Adam(theirs.parameters(), 0.1)
+    adam, reference = Optimizer(ours, 0.1), torch.optim.Adam(theirs.parameters(), 0.1)
     for rows in ([0, 0, 1], [2], [1, 3]):
         for table, optimizer in ((ours, adam), (theirs, reference)):
             table(torch.tensor(rows)).square().sum().backward()

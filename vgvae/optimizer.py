@@ -1,4 +1,4 @@
-"""Adam for models whose tables get sparse gradients, with a state that safetensors can hold."""
+"""One optimiser for all of a model's weights, with a state that safetensors can hold."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -7,19 +7,28 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from bench.vgvae.muon import Muon
 
-class Adam:
-    """Ordinary Adam, except that of a `sampled` table only the rows that were drawn move."""
+
+class Optimizer:
+    """Adam, but `matrices` get Muon, and of a `sampled` table only the drawn rows move."""
 
     def __init__(
-        self, model: nn.Module, learning_rate: float, sampled: Sequence[nn.Parameter] = ()
+        self,
+        model: nn.Module,
+        learning_rate: float,
+        sampled: Sequence[nn.Parameter] = (),
+        matrices: Sequence[nn.Parameter] = (),
     ) -> None:
-        self._ordinary = [p for p in model.parameters() if not any(p is s for s in sampled)]
+        special = {*sampled, *matrices}
+        self._ordinary = [p for p in model.parameters() if p not in special]
         self._optimizers: dict[str, torch.optim.Optimizer] = {
             "ordinary": torch.optim.Adam(self._ordinary, learning_rate, fused=True)
         }
         if sampled:
             self._optimizers["sampled"] = torch.optim.SparseAdam(sampled, learning_rate)
+        if matrices:
+            self._optimizers["matrices"] = Muon(matrices, learning_rate)
         # Allocating a dense gradient at each step would take longer than the step itself.
         self._buffers: dict[Tensor, Tensor] = {}
 

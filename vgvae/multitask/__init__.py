@@ -1,0 +1,3 @@
+"""The character-level multi-task autoencoders of Brunner et al. (2018)."""
+
+__all__: list[str] = []

@@ -1,0 +1,141 @@
+"""Line-aligned text: read, cleared of evaluation sentences, split and numbered."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Set
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bench.core.downloads import fetch_all
+from bench.core.errors import BenchError, UsageError
+from bench.core.files import only_member
+from bench.core.hashing import digest, file_digest
+from bench.core.pinned import pinned
+from bench.core.ragged import Ragged
+from bench.core.words import normalized
+from bench.vgvae.multitask.settings import SIDES, MultitaskSettings
+from bench.vgvae.multitask.symbols import MOST_SYMBOLS, Alphabet, commonest, split
+
+MOST_HELD_OUT = 1000
+_FEWEST_LINES = 10
+_MULTI30K = {"R": "en", "G": "de", "F": "fr"}
+
+Texts = dict[str, list[str]]  # by decoder
+# From English sentences to a line of tags for each, and the tagger's accuracy.
+Tagger = Callable[[list[str]], tuple[list[str], float]]
+
+
+@dataclass(frozen=True)
+class ParallelFiles:
+    """The user's own, by decoder; with no paths, Multi30k."""
+
+    paths: Mapping[str, Path] = field(default_factory=dict)
+    encoding: str | None = None
+
+
+@dataclass(frozen=True)
+class ParallelCorpus:
+    symbols: Texts
+    train: dict[str, Ragged]
+    held_out: dict[str, Ragged]
+    report: dict[str, Any]  # the sources' hashes and counts, and a digest of the outcome
+
+
+def check_files(files: ParallelFiles, decoders: str) -> None:
+    for name in files.paths:
+        if name not in decoders:
+            raise UsageError(f"--{SIDES[name]} is for the {name} decoder. Add it to --decoders.")
+    for name in decoders.replace("P", "") if files.paths else ():
+        if name not in files.paths:
+            raise UsageError(f"with your own files, the {name} decoder needs --{SIDES[name]} FILE.")
+
+
+def multi30k(part: str, decoder: str) -> Path:
+    files = pinned(f"multi30k/*/task1/raw/{part}.{_MULTI30K[decoder]}.gz")
+    return fetch_all(files, "Multi30k")[0]
+
+
+def prepare(
+    files: ParallelFiles, settings: MultitaskSettings, evaluated: Set[str], tag: Tagger
+) -> ParallelCorpus:
+    """`evaluated` are normalised sentences, which are not trained on."""
+    languages = settings.decoders.replace("P", "")
+    paths = files.paths or {name: multi30k("train", name) for name in languages}
+    texts = read_aligned(paths, files.encoding)
+    lines = len(texts["R"])
+    if files.paths:
+        size = min(MOST_HELD_OUT, max(2, lines // 10))
+        is_held_out = np.random.RandomState(0).permutation(lines) < size
+    else:
+        validation = read_aligned({name: multi30k("val", name) for name in languages}, None)
+        texts = {name: texts[name] + validation[name] for name in texts}
+        is_held_out = np.arange(len(texts["R"])) >= lines
+    report: dict[str, Any] = {"sources": {SIDES[n]: file_digest(p) for n, p in paths.items()}}
+    if "P" in settings.decoders and "P" not in texts:
+        texts["P"], report["tagger_accuracy"] = tag(texts["R"])
+
+    train, held_out, dropped = _split(texts, is_held_out, settings.max_characters, evaluated)
+    if len(train["R"]) < _FEWEST_LINES or len(held_out["R"]) < 2:
+        reasons = "".join(f", {count} {why}" for why, count in dropped.items())
+        raise BenchError(
+            f"{paths['R']}: {len(train['R'])} line(s) to train on and {len(held_out['R'])} to "
+            f"hold out are too few ({lines} read{reasons}). Give more, one sentence a line."
+        )
+    symbols = {name: commonest(train[name], name) for name in settings.decoders}
+    if "P" in paths and len(symbols["P"]) == MOST_SYMBOLS:
+        raise BenchError(
+            f"{paths['P']} has {MOST_SYMBOLS} or more distinct tags. Write only the tags of each "
+            "sentence, with spaces between them, and no words."
+        )
+    report |= {"sentences": len(train["R"]), "held_out": len(held_out["R"]), "dropped": dropped}
+    report |= {"symbols": symbols, "digest": digest(train, held_out)}
+    numbered = (
+        {name: Alphabet(symbols[name], name).number(part[name]) for name in symbols}
+        for part in (train, held_out)
+    )
+    return ParallelCorpus(symbols, next(numbered), next(numbered), report)
+
+
+def read_aligned(paths: Mapping[str, Path], encoding: str | None) -> Texts:
+    texts = {}
+    for name, path in paths.items():
+        # Parallel corpora hold stray carriage returns, which must not shift the lines after them.
+        lines = list(only_member(path, "--encoding").lines(encoding, newline="\n"))
+        lines = lines[0].split("\r") if len(lines) == 1 else lines
+        texts[name] = [" ".join(line.split()) for line in lines]
+    # Blank lines at the end of a file shift nothing.
+    filled = {n: max((i for i, t in enumerate(texts[n], 1) if t), default=0) for n in texts}
+    longest = max(filled, key=filled.__getitem__)
+    for name, lines in texts.items():
+        if len(lines) < filled[longest]:
+            raise BenchError(
+                f"{paths[longest]} has {filled[longest]:,} lines, but {paths[name]} has "
+                f"{len(lines):,}. Line n of each file must be the same sentence: align them."
+            )
+    return {name: lines[: filled[longest]] for name, lines in texts.items()}
+
+
+def _split(
+    texts: Texts, is_held_out: np.ndarray, most: int, evaluated: Set[str]
+) -> tuple[Texts, Texts, Counter[str]]:
+    held_out = {text for text, held in zip(texts["R"], is_held_out, strict=True) if held}
+    rows: tuple[list[int], list[int]] = [], []
+    dropped = Counter[str]()
+    for row, english in enumerate(texts["R"]):
+        lengths = [len(split(lines[row], name)) for name, lines in texts.items()]
+        if not min(lengths):
+            dropped["with a blank side"] += 1
+        elif max(lengths) > most:
+            dropped[f"longer than {most} characters"] += 1
+        elif normalized(english) in evaluated:
+            dropped["in an STS set"] += 1
+        elif english in held_out and not is_held_out[row]:
+            dropped["also held out"] += 1
+        else:
+            rows[int(is_held_out[row])].append(row)
+    train, kept_back = (
+        {n: [lines[r] for r in part] for n, lines in texts.items()} for part in rows
+    )
+    return train, kept_back, dropped

@@ -1,0 +1,41 @@
+"""Whether a run has learned anything, by its figures on the held-out sentences."""
+
+from typing import NamedTuple
+
+from bench.vgvae.checkpoint import Checkpoint
+
+# In nats for each character. Sixty characters then hold under two bits of the sentence.
+LEAST_GAIN = 0.02
+
+
+class Problem(NamedTuple):
+    name: str
+    explanation: str
+
+
+def problem(checkpoint: Checkpoint) -> Problem | None:
+    scores = checkpoint.best.scores
+    if checkpoint.best_step == 0:
+        return Problem("untrained", "untrained: its weights are random")
+    if scores.get("active dimensions") == 0:
+        cause = "no dimension of its vector is active"
+    elif scores["R gain"] < LEAST_GAIN:
+        cause = "its R decoder does about as well with another sentence's vector"
+    else:
+        return None
+    remedy = "Lower --beta, or train longer" if "KL" in scores else "Train longer"
+    return Problem("collapsed", f"collapsed: {cause}. {remedy}")
+
+
+def table(checkpoint: Checkpoint) -> list[str]:
+    settings, scores = checkpoint.settings, checkpoint.best.scores
+    lines = [
+        f"{name}: held-out loss {scores[f'{name} loss']:.3f}, "
+        f"{'tag' if name == 'P' else 'character'} accuracy {scores[f'{name} accuracy']:.1f}%"
+        for name in settings["decoders"]
+    ]
+    lines.append(f"The vector saves the R decoder {scores['R gain']:.3f} nats a character.")
+    if "KL" in scores:
+        active = f"{scores['active dimensions']:.0f} of {settings['latent_size']}"
+        lines.append(f"KL {scores['KL']:.1f} nats; {active} dimensions are active.")
+    return lines

@@ -1,0 +1,140 @@
+"""The losses of a training step, and what is measured on the held-out sentences."""
+
+from collections import Counter
+from collections.abc import Mapping
+from copy import deepcopy
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from bench.core.contracts import Ints
+from bench.core.precision import exact_inference
+from bench.core.ragged import Ragged
+from bench.vgvae.loop import Job
+from bench.vgvae.model import gaussian_kl
+from bench.vgvae.multitask.corpus import ParallelCorpus
+from bench.vgvae.multitask.model import Autoencoder
+from bench.vgvae.multitask.settings import MultitaskSettings
+from bench.vgvae.multitask.symbols import padded
+
+_AVERAGED_STEPS = 200
+_ACTIVE_VARIANCE = 0.01  # of a dimension's mean, over sentences (Burda et al. 2016)
+_HELD_OUT_AT_ONCE = 128
+_LENGTH_JITTER = 0.1
+
+
+class MultitaskTraining(nn.Module):
+    def __init__(self, settings: MultitaskSettings, corpus: ParallelCorpus) -> None:
+        super().__init__()
+        self._settings, self._texts = settings, corpus.train
+        self.model = Autoencoder(settings, corpus.symbols)
+        # A running mean of the weights does what a falling learning rate would, at any length.
+        self.averaged = deepcopy(self.model).requires_grad_(False)
+        self._lengths = np.sum([rows.lengths for rows in corpus.train.values()], axis=0)
+        self._size = min(settings.batch_size, len(self._lengths))
+        self._epoch, self._batches = -1, np.empty(0, np.int64)
+
+    def losses(self, step: int, rng: np.random.RandomState) -> tuple[Tensor, dict[str, Tensor]]:
+        for mean, weights in zip(self.averaged.parameters(), self.model.parameters(), strict=True):
+            mean.lerp_(weights.detach(), max(1 / _AVERAGED_STEPS, 20 / (step + 20)))
+        settings, rows = self._settings, self._rows(step)
+        vectors, log_variance = self.model.encoder(self._texts["R"].take(rows))
+        parts = {}
+        if settings.beta:
+            parts["KL"] = gaussian_kl(vectors, log_variance).mean()
+            noise = vectors.new_tensor(rng.standard_normal(vectors.shape))
+            vectors = vectors + (log_variance / 2).exp() * noise
+        for name, decoder in self.model.decoders.items():
+            texts = self._texts[name].take(rows)
+            targets, counted = _targets(texts, vectors.device)
+            shown = vectors.new_tensor(rng.random_sample(targets.shape) >= settings.blanking)
+            losses = _losses(decoder(vectors, targets, shown), targets)
+            parts[name] = (losses * counted).sum() / counted.sum()
+        weighted = [settings.beta * loss if name == "KL" else loss for name, loss in parts.items()]
+        return torch.stack(weighted).sum(), parts
+
+    def _rows(self, step: int) -> Ints:
+        """A batch holds sentences of about one length, so that little of it is padding."""
+        count = len(self._lengths) // self._size
+        epoch, number = divmod(step, count)
+        if epoch != self._epoch:
+            rng = np.random.RandomState([self._settings.seed, 0, epoch])
+            rows = rng.permutation(len(self._lengths))[: count * self._size]
+            lengths = self._lengths[rows] * (1 + _LENGTH_JITTER * rng.random_sample(len(rows)))
+            self._batches = rng.permutation(rows[lengths.argsort()].reshape(count, -1))
+            self._epoch = epoch
+        batch: Ints = self._batches[number]
+        return batch
+
+
+def _targets(texts: Ragged, device: torch.device) -> tuple[Tensor, Tensor]:
+    """The symbols, and which of them count: each text's own, and one END."""
+    table = padded(texts)
+    counted = np.arange(len(table))[:, None] <= texts.lengths
+    return torch.as_tensor(table, device=device), torch.as_tensor(counted, device=device)
+
+
+def _losses(logits: Tensor, targets: Tensor) -> Tensor:
+    losses = functional.cross_entropy(logits.flatten(0, 1), targets.flatten(), reduction="none")
+    return losses.view_as(targets)
+
+
+def measure(model: Autoencoder, texts: Mapping[str, Ragged]) -> dict[str, float]:
+    """Loss (nats) and accuracy (%) for each symbol, given the true ones before it.
+
+    A decoder can do well as a language model alone. `R gain` is how much of its loss the vector
+    saves: the loss from the vector of another sentence of about that length, less its own.
+    """
+    order = texts["R"].lengths.argsort(kind="stable")
+    sums: dict[str, float] = Counter()  # type: ignore[assignment]
+    means = []
+    with exact_inference():
+        for rows in np.array_split(order, -(-len(order) // _HELD_OUT_AT_ONCE)):
+            vectors, log_variance = model.encoder(texts["R"].take(rows))
+            means.append(vectors)
+            sums["KL"] += gaussian_kl(vectors, log_variance).sum().item()
+            if model.settings.beta:  # without the noise, tiny means would pass for information
+                noise = np.random.RandomState(0).standard_normal(vectors.shape)
+                vectors = vectors + (log_variance / 2).exp() * vectors.new_tensor(noise)
+            for name, decoder in model.decoders.items():
+                targets, counted = _targets(texts[name].take(rows), vectors.device)
+                logits = decoder(vectors, targets)
+                losses = _losses(logits, targets)
+                each = {"loss": losses, "accuracy": 100 * (logits.argmax(dim=2) == targets)}
+                if name == "R":
+                    each["gain"] = _losses(decoder(vectors.roll(1, 0), targets), targets) - losses
+                symbols = len(texts[name].values) + len(order)
+                for figure, values in each.items():
+                    sums[f"{name} {figure}"] += (values * counted).sum().item() / symbols
+    kl = sums.pop("KL") / len(order)
+    active = (torch.cat(means).var(dim=0) > _ACTIVE_VARIANCE).sum().item()
+    return {**sums, **({"KL": kl, "active dimensions": active} if model.settings.beta else {})}
+
+
+def multitask_job(settings: MultitaskSettings, corpus: ParallelCorpus, device: str) -> Job:
+    torch.manual_seed(settings.seed)
+    training = MultitaskTraining(settings, corpus).to(device)
+
+    def merit(scores: Mapping[str, float]) -> float:
+        losses = sum(scores[f"{name} loss"] for name in settings.decoders)
+        return -losses - settings.beta * scores.get("KL", 0)
+
+    develop = partial(measure, training.averaged, corpus.held_out)
+    matrices = [
+        weights
+        for name, weights in training.model.named_parameters()
+        if weights.ndim == 2 and not name.endswith(("embeddings.weight", "output.weight"))
+    ]
+    return Job(
+        training,
+        training.averaged,
+        training.losses,
+        develop,
+        settings,
+        merit,
+        clip=1.0,
+        matrices=matrices,
+    )
