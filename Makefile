@@ -10,7 +10,7 @@ ifneq ($(wildcard ../shared/data),)
 export BENCH_MIRROR ?= $(abspath ../shared/data)
 endif
 
-.PHONY: run test lint install allennlp rows shipped autoencoders betas
+.PHONY: run test lint install allennlp rows shipped autoencoders betas speed scale
 
 run: $(INSTALLED)
 	$(BIN)/bench run $(ARGS)
@@ -30,7 +30,18 @@ $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
 		"bench needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable ".[dev,tables]"
+	$(BIN)/pip install --constraint constraints.txt --editable ".[cluster,dev,tables]"
+	touch $@
+
+# Us beside each peer. ARGS= names some of the parts; docs/speed.md lists them.
+speed: $(INSTALLED) .venv/.peers allennlp
+	$(BIN)/python -m benchmarks $(ARGS)
+
+scale: $(INSTALLED)
+	$(BIN)/python -m benchmarks scale
+
+.venv/.peers: $(INSTALLED)
+	$(BIN)/pip install --constraint constraints.txt --editable ".[speed]"
 	touch $@
 
 allennlp: .venv-allennlp/.installed

@@ -29,6 +29,7 @@ def bert(
     prompt: str = "",
     revision: str | None = None,
     max_length: PositiveInt | None = None,
+    dtype: transformer.Dtype = "float32",
     trust_remote_code: bool = False,
     device: str = "cpu",
 ) -> "PooledTransformer":
@@ -37,7 +38,7 @@ def bert(
         raise BenchError("pooling=cls reads the token that special=false leaves out. Drop one.")
     files = find_model(model, revision, trust_remote_code)
     return PooledTransformer(
-        files, layer, pooling, special, prompt, max_length, trust_remote_code, device
+        files, layer, pooling, special, prompt, max_length, dtype, trust_remote_code, device
     )
 
 
@@ -52,11 +53,12 @@ class PooledTransformer:
         special: bool,
         prompt: str,
         max_length: int | None,
+        dtype: transformer.Dtype,
         trust_remote_code: bool,
         device: str,
     ) -> None:
         self._files, self._pooling, self._special, self._prompt = files, pooling, special, prompt
-        self._max_length, self._device = max_length, device
+        self._max_length, self._dtype, self._device = max_length, dtype, device
         self._load: dict[str, Any] = {
             "trust_remote_code": trust_remote_code,
             "local_files_only": True,
@@ -64,7 +66,7 @@ class PooledTransformer:
         self._layers = layer_views(layer, self._depth() + 1) if layer else {}
         self.views = list(self._layers) or [DEFAULT_VIEW]
         self.fingerprint = files.fingerprint
-        self.details = {"model": files.name, "revision": files.revision, "prompt": prompt}
+        self.details = transformer.details(files, prompt, dtype)
 
     def encode(self, batch: Sequence[Sentence]) -> Encoded:
         import torch
@@ -95,7 +97,7 @@ class PooledTransformer:
             with torch.inference_mode():
                 states = self._states(ids, (positions < counts.clamp(min=1)).long())
                 for view, state in states.items():
-                    pooled[view].append(_pool(state, read, self._pooling).cpu())
+                    pooled[view].append(_pool(state.float(), read, self._pooling).cpu())
             order += rows
         back = np.argsort(order)
         return Encoded(
@@ -120,12 +122,11 @@ class PooledTransformer:
 
     @cached_property
     def _model(self) -> Any:
-        import torch
         from transformers import AutoModel
 
         with transformer.loading(self._files):
             model, report = AutoModel.from_pretrained(
-                self._files.folder, dtype=torch.float32, output_loading_info=True, **self._load
+                self._files.folder, dtype=self._dtype, output_loading_info=True, **self._load
             )
             transformer.refuse_random_weights(self._files, report)
             model.config.use_cache = False

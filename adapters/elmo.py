@@ -76,7 +76,7 @@ class Elmo:
             raise BenchError(f"{options} is not ELMo's options file. Get a whole copy.") from None
         self._layers = layer_views(layer, self._shape[0])
         self.views = list(self._layers) or [DEFAULT_VIEW]
-        self.batch_size = 64 if device == "cpu" else 256
+        self.batch_size = 64 if python else 256
         weights_hash = file_digest(weights)
         self.fingerprint = digest(file_digest(options), weights_hash)
         self.details = {

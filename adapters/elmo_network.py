@@ -1,6 +1,6 @@
 """ELMo's character network and two LSTM stacks. Every sentence starts from a zero state."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from bench.core.precision import exact_inference
 _MARKS = {"<S>": 256, "</S>": 257}
 _WORD_START, _WORD_END, _FILLER = 258, 259, 260
 _WORDS_AT_ONCE = 512
+_MOST_KNOWN_WORDS = 200_000  # 400 MB at the official size
 
 
 class _Cell(NamedTuple):
@@ -25,10 +26,24 @@ class _Cell(NamedTuple):
     bias: Tensor
     projection: Tensor
 
+    def from_inputs(self, inputs: Tensor) -> Tensor:
+        return torch.addmm(self.bias, inputs, self.from_input)
+
+
+class _PrefixTree(NamedTuple):
+    """Sentences that begin alike share their states up to where they part. Nodes go by depth."""
+
+    widths: list[int]  # the nodes at each depth
+    words: Tensor  # (nodes,)
+    parents: Tensor  # (nodes,): places among the nodes one level up
+    paths: Tensor  # each sentence's nodes, end to end
+    offsets: Tensor  # where each begins in `paths`
+
 
 class BiLanguageModel:
     def __init__(self, options: dict[str, Any], weights: Path, device: str) -> None:
         self._device = device
+        self._known: dict[str, Tensor] = {}
         try:
             with h5py.File(weights, "r") as file:
                 self._read(options, file)
@@ -88,37 +103,40 @@ class BiLanguageModel:
             raise ValueError(f"the options leave {left[0]} unused")
 
     def __call__(self, sentences: Sequence[Sequence[str]]) -> Vectors:
-        # Longest first, the sentences that are still running at any step are the first few.
-        order = sorted(range(len(sentences)), key=lambda row: -len(sentences[row]))
-        vocabulary: dict[str, int] = {}
-        ids = [
-            [
-                vocabulary.setdefault(word, len(vocabulary))
-                for word in ("<S>", *sentences[row], "</S>")
-            ]
-            for row in order
-        ]
-        lengths = np.array([len(row) for row in ids])
-        steps, rows = np.nonzero(np.arange(lengths[0])[:, None] < lengths)  # by step, then row
-        running = np.bincount(steps).tolist()
-        # Both directions have a mark at their first and last step, so one average serves.
-        average = np.zeros((len(ids), len(rows)), np.float32)
-        is_word = (steps > 0) & (steps < lengths[rows] - 1)
-        average[rows, np.arange(len(rows))] = is_word / (lengths[rows] - 2)
-
+        words = {word: None for sentence in sentences for word in ("<S>", "</S>", *sentence)}
+        numbers = {word: number for number, word in enumerate(words)}
+        # The mark that ends a direction is left out: no word's state depends on it.
+        readings = (
+            [[numbers[word] for word in ("<S>", *sentence)] for sentence in sentences],
+            [[numbers[word] for word in ("</S>", *reversed(sentence))] for sentence in sentences],
+        )
         with exact_inference():
-            words = self._word_vectors(list(vocabulary))
-            averaging = torch.from_numpy(average).to(self._device)
-            halves = []
-            for stack, positions in zip(self._stacks, (steps, -1 - steps), strict=True):
-                states = words[[ids[r][p] for r, p in zip(rows, positions, strict=True)]]
-                means = [averaging @ states]
-                for depth, cell in enumerate(stack):
-                    output = self._run(cell, states, running)
-                    states = output + states if depth and self._has_residual else output
-                    means.append(averaging @ states)
-                halves.append(torch.stack(means, dim=1))
-            return torch.cat(halves, dim=2).cpu().numpy()[np.argsort(order)]
+            vectors = self._known_word_vectors(list(words))
+            halves = [
+                self._layer_means(stack, vectors, _prefix_tree(reading, self._device))
+                for stack, reading in zip(self._stacks, readings, strict=True)
+            ]
+            return torch.cat(halves, dim=2).cpu().numpy()
+
+    def _layer_means(self, stack: list[_Cell], vectors: Tensor, tree: _PrefixTree) -> Tensor:
+        layers = [vectors[tree.words]]
+        for depth, cell in enumerate(stack):
+            if depth:
+                gates = (cell.from_inputs(step) for step in layers[-1].split(tree.widths))
+            else:  # here a word's share of the gates is the same wherever it stands
+                gates = map(cell.from_inputs(vectors).__getitem__, tree.words.split(tree.widths))
+            output = self._run(cell, gates, tree.parents.split(tree.widths))
+            layers.append(output + layers[-1] if depth and self._has_residual else output)
+        means = (functional.embedding_bag(tree.paths, layer, tree.offsets) for layer in layers)
+        return torch.stack(list(means), dim=1)
+
+    def _known_word_vectors(self, words: list[str]) -> Tensor:
+        """The character network sees a word once, and not again in later batches."""
+        if len(self._known) > _MOST_KNOWN_WORDS:
+            self._known.clear()
+        if new := [word for word in words if word not in self._known]:
+            self._known.update(zip(new, self._word_vectors(new), strict=True))
+        return torch.stack([self._known[word] for word in words])
 
     def _word_vectors(self, words: Sequence[str]) -> Tensor:
         codes = np.full((len(words), self._word_length), _FILLER)
@@ -140,18 +158,34 @@ class BiLanguageModel:
             vectors.append(torch.addmm(self._projection[0], x, self._projection[1]))
         return torch.cat(vectors)
 
-    def _run(self, cell: _Cell, inputs: Tensor, running: list[int]) -> Tensor:
+    def _run(self, cell: _Cell, gates: Iterable[Tensor], parents: Iterable[Tensor]) -> Tensor:
         """torch's own LSTM has a projection, but can't clip."""
-        memory = inputs.new_zeros(running[0], cell.projection.shape[0])
-        state = inputs.new_zeros(running[0], cell.projection.shape[1])
+        memory, state = (cell.bias.new_zeros(1, size) for size in cell.projection.shape)
         outputs = []
-        for from_input in torch.split(torch.addmm(cell.bias, inputs, cell.from_input), running):
-            count = len(from_input)
-            i, j, f, o = torch.addmm(from_input, state[:count], cell.from_state).chunk(4, dim=1)
-            memory = _clip(f.sigmoid() * memory[:count] + i.sigmoid() * j.tanh(), self._cell_clip)
-            state = _clip((o.sigmoid() * memory.tanh()) @ cell.projection, self._state_clip)
+        for from_input, before in zip(gates, parents, strict=True):
+            i, j, f, o = from_input.addmm_(state[before], cell.from_state).chunk(4, dim=1)
+            kept = memory[before].mul_(f.sigmoid_())
+            memory = _clip(kept.addcmul_(i.sigmoid_(), j.tanh_()), self._cell_clip)
+            state = _clip(memory.tanh().mul_(o.sigmoid_()) @ cell.projection, self._state_clip)
             outputs.append(state)
         return torch.cat(outputs)
+
+
+def _prefix_tree(sentences: list[list[int]], device: str) -> _PrefixTree:
+    levels: list[dict[tuple[int, int], int]] = [{} for _ in range(max(map(len, sentences)))]
+    paths = []
+    for sentence in sentences:
+        node = 0
+        for depth, word in enumerate(sentence):
+            node = levels[depth].setdefault((node, word), len(levels[depth]))
+            if depth:  # the opening mark is no word
+                paths.append((depth, node))
+    widths = list(map(len, levels))
+    starts = np.cumsum([0, *widths])
+    parents, words = zip(*(key for level in levels for key in level), strict=True)
+    offsets = np.cumsum([0, *(len(sentence) - 1 for sentence in sentences[:-1])])
+    columns = (words, parents, [starts[depth] + node for depth, node in paths], offsets)
+    return _PrefixTree(widths, *(torch.tensor(column, device=device) for column in columns))
 
 
 def _clip(values: Tensor, limit: float | None) -> Tensor:

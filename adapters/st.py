@@ -20,6 +20,7 @@ def st(
     prompt: str | None = None,
     prompt_name: str | None = None,
     revision: str | None = None,
+    dtype: transformer.Dtype = "float32",
     trust_remote_code: bool = False,
     device: str = "cpu",
 ) -> "SentenceTransformerEncoder":
@@ -31,7 +32,7 @@ def st(
     files = find_model(model, revision, trust_remote_code)
     if prompt is None:
         prompt = _stored_prompt(files, prompt_name)
-    return SentenceTransformerEncoder(files, prompt, trust_remote_code, device)
+    return SentenceTransformerEncoder(files, prompt, dtype, trust_remote_code, device)
 
 
 def _stored_prompt(files: ModelFiles, name: str | None) -> str:
@@ -49,15 +50,21 @@ class SentenceTransformerEncoder:
     batch_size = transformer.BATCH_SIZE
 
     def __init__(
-        self, files: ModelFiles, prompt: str, trust_remote_code: bool, device: str
+        self,
+        files: ModelFiles,
+        prompt: str,
+        dtype: transformer.Dtype,
+        trust_remote_code: bool,
+        device: str,
     ) -> None:
         self._files, self._prompt, self._device = files, prompt, device
+        self._dtype = dtype
         self._load: dict[str, Any] = {
             "trust_remote_code": trust_remote_code,
             "local_files_only": True,
         }
         self.fingerprint = files.fingerprint
-        self.details = {"model": files.name, "revision": files.revision, "prompt": prompt}
+        self.details = transformer.details(files, prompt, dtype)
 
     def encode(self, batch: Sequence[Sentence]) -> Encoded:
         texts = [sentence.text for sentence in batch]
@@ -94,7 +101,6 @@ class SentenceTransformerEncoder:
 
     @cached_property
     def _model(self) -> Any:
-        import torch
         from sentence_transformers import SentenceTransformer
 
         folder = self._files.folder
@@ -102,7 +108,7 @@ class SentenceTransformerEncoder:
             model = SentenceTransformer(
                 str(folder),
                 device=self._device,
-                model_kwargs={"dtype": torch.float32},
+                model_kwargs={"dtype": self._dtype},
                 **self._load,
             )
             inner: Any = getattr(model[0], "auto_model", None)

@@ -2,15 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Literal
 
 from bench.adapters.hub import ModelFiles
 from bench.core.devices import is_out_of_memory
 from bench.core.errors import BenchError, describe
 
+Dtype = Literal["float32", "bfloat16"]
+
 BATCH_SIZE = 512  # sentences that are tokenised together, then grouped by their token counts
 _TOKENS_AT_ONCE = {"cpu": 2048}
 _TOKENS_AT_ONCE_ON_GPU = 16384
+
+
+def details(files: ModelFiles, prompt: str, dtype: Dtype) -> dict[str, str | None]:
+    found = {"model": files.name, "revision": files.revision, "prompt": prompt, "dtype": dtype}
+    return found if dtype == "float32" else found | {"caveat": dtype}
 
 
 @contextmanager

@@ -157,6 +157,8 @@ def _is_number(field: str) -> bool:
 
 
 def _parse(source: Source, block: Sequence[_Line], width: int) -> Block:
+    from bench.adapters.decimals import read_decimals
+
     words, numbers = [], []
     for number, line in block:
         word, _, rest = line.partition(" ")
@@ -164,6 +166,10 @@ def _parse(source: Source, block: Sequence[_Line], width: int) -> Block:
             word, rest = _split_irregular(f"{source}:{number}", line, width)
         words.append(word)
         numbers.append(rest)
+    matrix = np.empty((len(block), width), np.float32)
+    text = " ".join([*numbers, ""]).encode(errors="replace")
+    if read_decimals(np.frombuffer(text, np.uint8), matrix.ravel()):
+        return words, matrix
     try:
         matrix = np.loadtxt(numbers, np.float32, comments=None, delimiter=" ", ndmin=2)
         broken = np.flatnonzero(~np.isfinite(matrix).all(axis=1)).tolist()

@@ -6,12 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from bench.cluster import Cluster
 from bench.core.console import note, showing_progress
 from bench.core.contracts import DEFAULT_VIEW, Sentence, Vectors
 from bench.core.devices import resolve_device
 from bench.core.downloads import stocking
 from bench.core.errors import BenchError, UsageError, suggest
+from bench.core.hashing import keeping_digests
 from bench.core.results import load_folder
+from bench.dispatch import dispatch
 from bench.embedding import Embedder
 from bench.leaderboard.folder import prepare_folder
 from bench.live_models import keeping_random_state
@@ -45,6 +48,8 @@ def run(
     plugins: Files = (),
     progress: bool = False,
     on_failure: Callable[[Failure], None] | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
 ) -> Results:
     """Score each encoder on each task.
 
@@ -55,15 +60,23 @@ def run(
 
     If a job fails, the others still run, and then `RunError` is raised. With `on_failure`,
     that function is called for each failure instead, as it happens.
+
+    With `workers`, several devices ("cuda:0,cuda:1") or a Dask `scheduler`, each encoder runs
+    on a worker. Encoders and tasks must then be specs.
     """
     folder = None if out is None else Path(out).expanduser()
-    with keeping_random_state(), showing_progress(progress):
-        registry = Registry(_files(plugins))
+    with keeping_random_state(), showing_progress(progress), keeping_digests(cache):
+        files = list(_files(plugins))
+        registry = Registry(files)
         runner = Runner(_named(encoders), _named(tasks), registry, on_failure or (lambda _: None))
-        device = resolve_device(str(device))
+        cluster = Cluster.of(str(device), workers, scheduler)
+        device = device if cluster else resolve_device(str(device))
         if folder:
             prepare_folder(folder)
-        runner.run(device, cache, folder)
+        if cluster:
+            dispatch(runner, cluster, files, cache, folder)
+        else:
+            runner.run(device, cache, folder)
     results = Results(runner.results)
     if runner.failures and not on_failure:
         raise RunError(runner.failures, results) from runner.failures[0].error
@@ -117,7 +130,7 @@ def load_encoder(
     **options: object,
 ) -> SentenceEncoder:
     """An encoder to use on its own. `options` are those of its spec, such as `layer=8`."""
-    with keeping_random_state(), showing_progress(progress):
+    with keeping_random_state(), showing_progress(progress), keeping_digests(cache):
         registry = Registry(_files(plugins))
         if registry.problems:
             raise BenchError("\n".join(registry.problems))
@@ -144,7 +157,7 @@ def fetch(
 ) -> None:
     """Download and convert all that a run would. Here even the defaults never fall back."""
     encoders, tasks = encoders or DEFAULT_ENCODERS, tasks or DEFAULT_TASKS
-    with showing_progress(), stocking():
+    with showing_progress(), stocking(), keeping_digests():
         runner = Runner(_named(encoders), _named(tasks), Registry(_files(plugins)), on_failure)
         for task in runner.load_tasks("cpu"):
             note(f"{task.label}: ready")

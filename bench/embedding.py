@@ -8,13 +8,13 @@ from functools import cached_property
 
 import numpy as np
 
-from bench.cache import VectorCache, sentence_key
+from bench.cache import VectorCache, sentence_keys
 from bench.checks import PROBES, quick_check
-from bench.core import settings
 from bench.core.console import track
 from bench.core.contracts import MAX_SENTENCE_CHARACTERS, Encoded, Sentence, Vectors
 from bench.core.errors import BenchError, quote
 from bench.loaded_encoder import LoadedEncoder
+from bench.segments import Keys
 from bench.vectors import concatenate
 
 _SAVE_EVERY_SECONDS = 5.0
@@ -36,9 +36,7 @@ class Embedder:
 
     @cached_property
     def _cache(self) -> VectorCache:
-        return VectorCache(
-            settings.home() / "vectors-1" / self.cache_key if self.cache_key else None
-        )
+        return VectorCache(self.cache_key)
 
     @contextmanager
     def serving(self, task: str) -> Iterator[None]:
@@ -79,12 +77,12 @@ class Embedder:
     def _gather(self, sentences: list[Sentence], advance: Callable[[int], None]) -> Encoded:
         skip_blank = self.encoder.settings.blank == "zero"
         wanted = [i for i, s in enumerate(sentences) if s.text.strip() or not skip_blank]
-        keys = [sentence_key(sentence) for sentence in sentences]
+        keys = sentence_keys(sentences)
         advance(len(sentences) - len(wanted))
         table = _Table(len(sentences))
         missing = set(wanted)
-        for positions, part in self._cache.find([keys[row] for row in wanted]):
-            rows = [wanted[position] for position in positions]
+        for positions, part in self._cache.find(keys[wanted]):
+            rows = [wanted[position] for position in positions.tolist()]
             table.fill(rows, self.encoder.consistent(part, sentences[rows[0]]))
             missing.difference_update(rows)
             advance(len(rows))
@@ -112,7 +110,7 @@ class Embedder:
         self,
         rows: list[int],
         sentences: list[Sentence],
-        keys: list[bytes],
+        keys: Keys,
         table: "_Table",
         advance: Callable[[int], None],
     ) -> None:
@@ -127,7 +125,7 @@ class Embedder:
             if unsaved:
                 part = concatenate(unsaved)
                 count = len(next(iter(part.values())))
-                self._cache.store([keys[row] for row in rows[saved : saved + count]], part)
+                self._cache.store(keys[rows[saved : saved + count]], part)
                 unsaved.clear()
                 saved, saved_at = saved + count, time.monotonic()
 

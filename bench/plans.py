@@ -130,6 +130,7 @@ class LoadedTask:
     signature: str
     arguments: Mapping[str, Any]
     is_builtin: bool = False
+    spec: str | None = None  # None for a task object
 
     @property
     def description(self) -> str:
@@ -158,7 +159,7 @@ def plan_task(given: object, registry: Registry, name: str | None = None) -> Tas
         task = _call(plugin, arguments, device)
         if not isinstance(task, list | tuple):
             loaded = _loaded_task(name or given, task, plugin.name, arguments, plugin.code)
-            return replace(loaded, is_builtin=plugin.is_builtin)
+            return replace(loaded, is_builtin=plugin.is_builtin, spec=given)
         if name:
             raise UsageError(f"{given} is a group, and takes no name. Name its members: {task}.")
         return [plan_task(member, registry) for member in task]

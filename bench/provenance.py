@@ -5,8 +5,8 @@ import inspect
 import os
 import sys
 from collections.abc import Iterator
-from functools import cache
-from importlib import metadata
+from functools import cache, lru_cache
+from importlib import import_module, metadata
 from pathlib import Path
 
 from bench.core.hashing import digest, file_digest, path_digest
@@ -42,25 +42,30 @@ def code_digest(thing: object) -> str:
 
 
 def _local_imports(path: Path, root: Path) -> Iterator[Path]:
+    for parts in _imported_names(path.read_bytes()):
+        folders = {root, path.parent}
+        if ".".join(parts).startswith(_SHARED_NUMERICS):
+            parts, folders = parts[1:], {Path(__file__).parent}
+        elif root.name in parts[:-1]:  # the folder's own package, by its full name
+            parts = parts[parts.index(root.name) + 1 :]
+        for folder in folders:
+            for depth in range(1, len(parts) + 1):
+                base = folder.joinpath(*parts[:depth])
+                yield from filter(Path.is_file, [base.with_suffix(".py"), base / "__init__.py"])
+
+
+@lru_cache(maxsize=256)
+def _imported_names(source: bytes) -> list[list[str]]:
     try:
-        nodes = ast.walk(ast.parse(path.read_bytes()))
+        nodes = ast.walk(ast.parse(source))
     except SyntaxError:  # then it can't have been imported
-        return
-    for node in nodes:
-        if not isinstance(node, ast.Import | ast.ImportFrom):
-            continue
-        prefix = (getattr(node, "module", None) or "").split(".")
-        for alias in node.names:
-            parts = [part for part in prefix + alias.name.split(".") if part]
-            folders = {root, path.parent}
-            if ".".join(parts).startswith(_SHARED_NUMERICS):
-                parts, folders = parts[1:], {Path(__file__).parent}
-            elif root.name in parts[:-1]:  # the folder's own package, by its full name
-                parts = parts[parts.index(root.name) + 1 :]
-            for folder in folders:
-                for depth in range(1, len(parts) + 1):
-                    base = folder.joinpath(*parts[:depth])
-                    yield from filter(Path.is_file, [base.with_suffix(".py"), base / "__init__.py"])
+        return []
+    return [
+        [part for part in f"{getattr(node, 'module', None) or ''}.{alias.name}".split(".") if part]
+        for node in nodes
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        for alias in node.names
+    ]
 
 
 def with_content(value: object) -> object:
@@ -75,6 +80,15 @@ def with_content(value: object) -> object:
 @cache
 def library_versions() -> dict[str, str]:
     return {name: metadata.version(name) for name in _NUMERIC_LIBRARIES}
+
+
+@cache
+def installation_digest() -> str:
+    """Of bench's own source, wherever and however it is installed."""
+    parts = ("core", "adapters", "tasks", "vgvae")
+    folders = [Path(import_module(f"bench.{part}").__path__[0]) for part in parts]
+    files = [*Path(__file__).parent.glob("*.py"), *(f for d in folders for f in d.rglob("*.py"))]
+    return digest(sorted(map(file_digest, files)))
 
 
 @cache

@@ -107,7 +107,8 @@ class Registry:
     def names(self, kind: Kind) -> list[str]:
         return sorted(self._entries[kind])
 
-    def get(self, kind: Kind, name: str) -> Plugin:
+    def get(self, kind: Kind, name: str, to_run: bool = True) -> Plugin:
+        """Its source is read now, so that a later edit can't pass for the code that was loaded."""
         if name not in self._entries[kind]:
             # It may be in the file that failed to load, and then the other work should go on.
             error = BenchError if self.problems else UsageError
@@ -129,7 +130,9 @@ class Registry:
         if takes_sentences:
             options = [replace(o, is_main=i == 0) for i, o in enumerate(options[1:])]
         # A release of ours that leaves an adapter as it was keeps that adapter's results.
-        code = digest(code_digest(factory), entry.origin != DISTRIBUTION and entry.release)
+        code = digest(
+            to_run and code_digest(factory), entry.origin != DISTRIBUTION and entry.release
+        )
         version = getattr(getattr(factory, _MARK, None), "version", None)
         return Plugin(name, entry.origin, factory, options, code, version, takes_sentences)
 

@@ -1,6 +1,7 @@
 """Stored results that a rerun need not compute again."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -11,10 +12,14 @@ from bench.embedding import Embedder
 from bench.plans import LoadedTask
 
 
+def results_in(folder: Path | None) -> list[Result]:
+    return load_folder(folder)[0] if folder else []
+
+
 class StoredResults:
-    def __init__(self, folder: Path | None) -> None:
+    def __init__(self, results: Iterable[Result]) -> None:
         self._by_inputs: dict[str, list[Result]] = defaultdict(list)
-        for result in load_folder(folder)[0] if folder else ():
+        for result in results:
             if result.inputs:
                 self._by_inputs[result.inputs].append(result)
 
@@ -31,7 +36,7 @@ def inputs_of(embed: Embedder, task: LoadedTask) -> str | None:
         return None
     encoder = embed.encoder
     job = encoder.plan.label, encoder.settings.dims, task.label, task.signature, task.arguments
-    return digest(embed.cache_key, embed.device, job, _scoring_code())
+    return digest(embed.cache_key, embed.device.partition(":")[0], job, _scoring_code())
 
 
 @cache

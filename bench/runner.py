@@ -18,7 +18,7 @@ from bench.leaderboard.folder import rewrite_leaderboard
 from bench.loaded_encoder import LoadedEncoder
 from bench.plans import EncoderPlan, LoadedTask, TaskPlan, plan_encoder, plan_task
 from bench.registry import Registry
-from bench.reuse import StoredResults, inputs_of
+from bench.reuse import StoredResults, inputs_of, results_in
 from bench.scoring import score, warn_of_unknown_words
 
 DEFAULT_ENCODERS = (
@@ -66,11 +66,11 @@ class Runner:
         self._is_table_behind = False
         self._ready: dict[object, LoadedEncoder] = {}
         for problem in registry.problems:
-            self._fail(Failure(None, None, problem))
+            self.fail(Failure(None, None, problem))
 
         encoder_plans, task_plans = [], []
         for name, given in [(None, s) for s in DEFAULT_ENCODERS] if encoders is None else encoders:
-            with self._job(name or str(given), None, usage_stops=True):
+            with self.job(name or str(given), None, usage_stops=True):
                 if isinstance(given, LoadedEncoder):
                     plan = replace(given.plan, source=id(given))
                     self._ready[plan.source] = given
@@ -78,9 +78,9 @@ class Runner:
                     plan = plan_encoder(given, registry)
                 encoder_plans.append(replace(plan, label=name or plan.label))
         for name, given in [(None, s) for s in DEFAULT_TASKS] if tasks is None else tasks:
-            with self._job(None, name or str(given), usage_stops=True):
+            with self.job(None, name or str(given), usage_stops=True):
                 task_plans.append(plan_task(given, registry, name))
-        self._encoders = _distinct(encoder_plans, "encoders")
+        self.encoder_plans = _distinct(encoder_plans, "encoders")
         self._tasks = _distinct(task_plans, "tasks")
 
     def run(self, device: str, cache: bool, out: Path | None) -> None:
@@ -88,20 +88,32 @@ class Runner:
         # With no task left there is no work, but one report should name all that is missing.
         if not tasks and not any(isinstance(f.error, UnavailableError) for f in self.failures):
             return
-        stored = StoredResults(out)
+        self.score(tasks, device, cache, StoredResults(results_in(out)), out)
+        self.finish(out)
+
+    def score(
+        self,
+        tasks: Sequence[LoadedTask],
+        device: str,
+        cache: bool,
+        stored: StoredResults,
+        out: Path | None,
+    ) -> None:
         for encoder in self.load_encoders(device):
             try:
-                with self._job(encoder.plan.label, None):
+                with self.job(encoder.plan.label, None):
                     self._run_encoder(Embedder(encoder, cache), tasks, stored, out)
             finally:
                 if out and self._is_table_behind:  # so that a killed run leaves a current table
                     self._is_table_behind = False
-                    with self._job(None, None):
+                    with self.job(None, None):
                         rewrite_leaderboard(out, draw=False)
             del encoder  # before the next one loads
             release_gpu_memory()
+
+    def finish(self, out: Path | None) -> None:
         if out and self.results:
-            with self._job(None, None):
+            with self.job(None, None):
                 rewrite_leaderboard(out)
 
     def load_tasks(self, device: str) -> list[LoadedTask]:
@@ -109,7 +121,7 @@ class Runner:
         waiting = list(self._tasks)
         while waiting:
             plan = waiting.pop(0)
-            with self._job(None, plan.label, usage_stops=True):
+            with self.job(None, plan.label, usage_stops=True):
                 try:
                     task = plan.load(device)
                 except UnavailableError as error:
@@ -126,9 +138,9 @@ class Runner:
         return list(loaded.values())
 
     def load_encoders(self, device: str) -> Iterator[LoadedEncoder]:
-        for plan in self._encoders:
+        for plan in self.encoder_plans:
             ready = []
-            with self._job(plan.label, None):
+            with self.job(plan.label, None):
                 try:
                     known = self._ready.get(plan.source)
                     ready.append(
@@ -147,7 +159,7 @@ class Runner:
         label = embed.encoder.plan.label
         for task in tasks:
             started, inputs = time.monotonic(), inputs_of(embed, task)
-            with self._job(label, task.label, passes=ContractError):
+            with self.job(label, task.label, passes=ContractError):
                 kept = stored.find(inputs)
                 results = kept or score(embed, task, inputs)
                 self.results += results
@@ -160,7 +172,7 @@ class Runner:
                 note(f"{label} on {task.label}: {state}")
 
     @contextmanager
-    def _job(
+    def job(
         self,
         encoder: str | None,
         task: str | None,
@@ -174,9 +186,9 @@ class Runner:
         except (Exception, SystemExit) as error:
             if usage_stops and isinstance(error, UsageError):
                 raise
-            self._fail(Failure(encoder, task, describe(error), _without_locals(error)))
+            self.fail(Failure(encoder, task, describe(error), _without_locals(error)))
 
-    def _fail(self, failure: Failure) -> None:
+    def fail(self, failure: Failure) -> None:
         self.failures.append(failure)
         self._on_failure(failure)
 

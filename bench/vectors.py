@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bench.core.contracts import DEFAULT_VIEW, Encoded, Sentence, Vectors
+from bench.core.contracts import DEFAULT_VIEW, Encoded, Ints, Sentence, Vectors
 from bench.core.errors import BenchError, quote
 
 
@@ -27,11 +27,10 @@ def concatenate(parts: Sequence[Encoded]) -> Encoded:
     )
 
 
-def take(encoded: Encoded, rows: Sequence[int]) -> Encoded:
-    index = np.asarray(rows, np.intp)
+def take(encoded: Encoded, rows: Ints) -> Encoded:
     return Encoded(
-        {view: matrix[index] for view, matrix in encoded.items()},
-        {name: column[index] for name, column in encoded.counts.items()},
+        {view: matrix[rows] for view, matrix in encoded.items()},
+        {name: column[rows] for name, column in encoded.counts.items()},
     )
 
 

@@ -1,9 +1,7 @@
-"""The sampled softmax against the exact one, in VGVAE's LSTM decoder, on one CPU thread.
-
-.venv/bin/python benchmarks/softmax.py
-"""
+"""The sampled softmax against the exact one, in VGVAE's LSTM decoder."""
 
 import time
+from collections.abc import Iterator
 
 import numpy as np
 import torch
@@ -13,6 +11,7 @@ from bench.vgvae.corpus import PairCorpus, PairFiles, prepare
 from bench.vgvae.optimizer import Optimizer
 from bench.vgvae.pair_training import pair_job
 from bench.vgvae.settings import PRESETS, Settings
+from benchmarks.timing import Ratio
 
 
 def train(corpus: PairCorpus, steps: int, **changes: object) -> tuple[float, dict[str, float]]:
@@ -28,21 +27,14 @@ def train(corpus: PairCorpus, steps: int, **changes: object) -> tuple[float, dic
     return float(np.median(seconds)), job.develop()
 
 
-def main() -> None:
-    torch.set_num_threads(1)
+def compare() -> Iterator[Ratio | str]:
     torch.set_flush_denormal(True)
     corpus = prepare(PairFiles(), Settings(), held_out_sentences())
     exact, sampled = (
         train(corpus, 20, softmax=kind, dpl_start=0)[0] for kind in ("exact", "sampled")
     )
-    print(
-        f"a step: exact {exact:.3f} s, sampled {sampled:.3f} s, {exact / sampled:.1f} times as fast"
-    )
+    yield Ratio("the exact softmax, one step", exact, sampled, 5)
     # A small vocabulary makes the exact softmax affordable. The same share of it is sampled.
     for kind in ("exact", "sampled"):
         _, scores = train(corpus, 2000, softmax=kind, dpl_start=0, vocabulary=4000, samples=88)
-        print(kind, ", ".join(f"{name} {score:.2f}" for name, score in scores.items()), flush=True)
-
-
-if __name__ == "__main__":
-    main()
+        yield f"{kind}: " + ", ".join(f"{name} {score:.2f}" for name, score in scores.items())

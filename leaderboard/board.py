@@ -98,7 +98,10 @@ def build_board(results: Iterable[Result], metric: str | None = None) -> Board:
     titles: dict[str, str] = {}
     for result in results:  # of two names for one task, the later run stands
         info = result.encoder_info
-        row = Row(labels[result.encoder, info.identity], result.view, "control" in info.details)
+        label, caveat = labels[result.encoder, info.identity], info.details.get("caveat")
+        if caveat and str(caveat) not in label:
+            label += f" ({caveat})"
+        row = Row(label, result.view, "control" in info.details)
         grid[result.signature][row] = result
         names = (result.task, titles.get(result.signature, result.task))
         titles[result.signature] = min(names, key=lambda name: (name not in STS7, len(name), name))

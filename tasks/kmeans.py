@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
+from bench.core.compiled import compiled
 from bench.core.contracts import Floats, Ints
-from bench.tasks.compiled import compiled
 
 _MOST_STEPS = 300
 

@@ -8,7 +8,8 @@ from bench.core.contracts import Floats, Ints, Vectors
 # Averaging the same float32 words in another order moves a cosine by up to 7e-8.
 TIE = 1e-7
 _QUERIES_AT_ONCE = 1024
-_POOL_AT_ONCE = 4096
+_POOL_AT_ONCE = 1024  # a block and its cosines stay in the CPU's cache
+_POOL_AT_ONCE_ON_GPU = 16_384
 
 
 class NearestNeighbors:
@@ -23,7 +24,7 @@ class NearestNeighbors:
         self._rough_queries = self._queries.astype(np.float32)
         self._device = device
         # The most by which a float32 cosine can be off, on either side of a comparison.
-        self._margin = TIE + (queries.shape[1] + 8) * float(np.finfo(np.float32).eps)
+        self._margin = TIE + (1.5 * queries.shape[1] + 8) * float(np.finfo(np.float32).eps)
         self._best = np.full(len(queries), -np.inf)
         # Rows that beat every earlier row and are within TIE of the best so far. A later, higher
         # cosine can strike out the first of them and leave the next.
@@ -33,8 +34,9 @@ class NearestNeighbors:
 
     def offer(self, vectors: Vectors, rows: Ints) -> None:
         """`rows` number the vectors, and must rise from call to call."""
-        for start in range(0, len(vectors), _POOL_AT_ONCE):
-            block = slice(start, start + _POOL_AT_ONCE)
+        size = _POOL_AT_ONCE if self._device == "cpu" else _POOL_AT_ONCE_ON_GPU
+        for start in range(0, len(vectors), size):
+            block = slice(start, start + size)
             rough = _rough_unit(vectors[block])
             for first in range(0, len(self._queries), _QUERIES_AT_ONCE):
                 batch = slice(first, first + _QUERIES_AT_ONCE)
@@ -93,4 +95,8 @@ def unit_vectors(vectors: Vectors) -> Floats:
 
 
 def _rough_unit(vectors: Vectors) -> NDArray[np.float32]:
+    with np.errstate(over="ignore", under="ignore"):
+        squares = np.vecdot(vectors, vectors)[:, None]
+    if squares.min() > 1e-20 and squares.max() < 1e20:  # else float32 may have lost the norm
+        return np.multiply(vectors, 1 / np.sqrt(squares), dtype=np.float32)
     return np.divide(vectors, _norms(vectors), out=np.empty(vectors.shape, np.float32))

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from bench.core.compiled import compiled
 from bench.core.contracts import Ints
-from bench.tasks.compiled import compiled
 
 
 @compiled

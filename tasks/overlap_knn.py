@@ -34,7 +34,8 @@ def pos_knn(
     """1-NN POS accuracy. The pool is gum, craft, ptb-sample, generated, or your own files."""
     corpus, description = load_corpus(pool, test, split, size, encoding)
     kind, column = corpus.bank.tags(tags)
-    if np.isin(column.take(corpus.test).values, column.take(corpus.pool).values).mean() < 0.5:
+    some = corpus.pool[:: 1 + len(corpus.pool) // 100_000]
+    if np.isin(column.take(corpus.test).values, column.take(some).values).mean() < 0.5:
         log.warning("most test tags never occur in the pool. Do both use the same tag set?")
 
     def items(rows: Ints) -> Ragged:

@@ -22,8 +22,7 @@ class TreeDistances:
 
     def __init__(self, bank: Treebank, costs: Literal["unit", "characters"]) -> None:
         self._bank = bank
-        used = np.unique(bank.labels.values).tolist()
-        size = max(used) + 1
+        size = int(bank.labels.values.max()) + 1
         if costs == "unit":
             spellings = [[label] for label in range(size)]
             rename: Ints = 1 - np.eye(size, dtype=np.int32)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.core.compiled import compiled
 from bench.core.contracts import Ints
-from bench.tasks.compiled import compiled
 
 SYMBOLS = 128  # folding labels onto these can only lower a bound, so it stays a bound
 UNKNOWN = np.iinfo(np.int32).max
@@ -73,40 +73,79 @@ def with_mirror_images(
 def _distance(a: Forest, s: int, b: Forest, t: int, costs: Costs) -> int:
     side = 1 if a.work[1, s] * b.work[1, t] < a.work[0, s] * b.work[0, t] else 0
     a0, a1, b0, b1 = a.offsets[s], a.offsets[s + 1], b.offsets[t], b.offsets[t + 1]
-    labels_a, left_a, keys_a = (
-        a.labels[side, a0:a1],
-        a.leftmost[side, a0:a1],
-        a.is_keyroot[side, a0:a1],
+    labels_a, left_a = a.labels[side, a0:a1], a.leftmost[side, a0:a1]
+    labels_b, left_b = b.labels[side, b0:b1], b.leftmost[side, b0:b1]
+    trees = np.empty((a1 - a0, b1 - b0), np.int32)
+    roots_a = _settle_leaves(
+        a.is_keyroot[side, a0:a1], labels_a, left_a, labels_b, left_b, costs, trees
     )
-    labels_b, left_b, keys_b = (
-        b.labels[side, b0:b1],
-        b.leftmost[side, b0:b1],
-        b.is_keyroot[side, b0:b1],
+    roots_b = _settle_leaves(
+        b.is_keyroot[side, b0:b1], labels_b, left_b, labels_a, left_a, costs, trees.T
     )
     insert_b = costs.insert[labels_b]
-    roots_b = np.flatnonzero(keys_b)
-    trees = np.empty((a1 - a0, b1 - b0), np.int32)
     forests = np.empty((a1 - a0 + 1, b1 - b0 + 1), np.int32)
-    for root_a in np.flatnonzero(keys_a):
-        first_a = left_a[root_a]
-        for root_b in roots_b:
+    # Unsigned indices spare numba its check for negative ones.
+    index, one = np.uint64, np.uint64(1)
+    for root_b in roots_b:
+        first_b, end_b = index(left_b[root_b]), index(root_b + 1)
+        for root_a in roots_a:
             # forests[i, j]: between the nodes from first_a up to i, and from first_b up to j.
-            first_b = left_b[root_b]
+            first_a = index(left_a[root_a])
             forests[first_a, first_b] = 0
-            for j in range(first_b, root_b + 1):
-                forests[first_a, j + 1] = forests[first_a, j] + insert_b[j]
-            for i in range(first_a, root_a + 1):
-                delete, start_a = costs.insert[labels_a[i]], left_a[i]
-                last = forests[i + 1, first_b] = forests[i, first_b] + delete
-                for j in range(first_b, root_b + 1):
-                    last = min(forests[i, j + 1] + delete, last + insert_b[j])
-                    if start_a == first_a and left_b[j] == first_b:
-                        last = min(last, forests[i, j] + costs.rename[labels_a[i], labels_b[j]])
-                        trees[i, j] = last
+            for j in range(first_b, end_b):
+                forests[first_a, j + one] = forests[first_a, j] + insert_b[j]
+            for i in range(first_a, index(root_a + 1)):
+                label, start_a = index(labels_a[i]), index(left_a[i])
+                delete = costs.insert[label]
+                last = forests[i + one, first_b] = forests[i, first_b] + delete
+                for j in range(first_b, end_b):
+                    start_b = index(left_b[j])
+                    are_trees = start_a == first_a and start_b == first_b
+                    if are_trees:
+                        matched = forests[i, j] + costs.rename[label, index(labels_b[j])]
                     else:
-                        last = min(last, forests[start_a, left_b[j]] + trees[i, j])
-                    forests[i + 1, j + 1] = last
+                        matched = forests[start_a, start_b] + trees[i, j]
+                    last = min(min(forests[i, j + one] + delete, matched), last + insert_b[j])
+                    forests[i + one, j + one] = last
+                    if are_trees:
+                        trees[i, j] = last
     return int(trees[-1, -1])
+
+
+@compiled
+def _settle_leaves(
+    is_keyroot: NDArray[np.bool_],
+    labels: Ints,
+    leftmost: Ints,
+    other_labels: Ints,
+    other_leftmost: Ints,
+    costs: Costs,
+    trees: Ints,
+) -> Ints:
+    """Fills the rows of the keyroots that are leaves, and returns the other keyroots.
+
+    A lone node becomes a tree by being renamed to one node of it, while the rest is inserted.
+    That takes no table, and half of a parse tree's keyroots are leaves. Costs are symmetric.
+    """
+    roots, count = np.empty(len(labels), np.int64), 0
+    extra, inserted = (
+        np.empty(len(other_labels), np.int32),
+        np.zeros(len(other_labels) + 1, np.int32),
+    )
+    for j, other in enumerate(other_labels):
+        inserted[j + 1] = inserted[j] + costs.insert[other]
+    for i, label in enumerate(labels):
+        if is_keyroot[i] and leftmost[i] < i:
+            roots[count] = i
+            count += 1
+        elif is_keyroot[i]:
+            for j, other in enumerate(other_labels):
+                least, child = costs.rename[label, other] - costs.insert[other], j - 1
+                while child >= other_leftmost[j]:
+                    least, child = min(least, extra[child]), other_leftmost[child] - 1
+                extra[j] = least
+                trees[i, j] = inserted[j + 1] - inserted[other_leftmost[j]] + least
+    return roots[:count]
 
 
 @compiled

@@ -158,7 +158,7 @@ def api(sentences):
 def test_a_damaged_cache_entry_is_rebuilt(pairs, place):
     write("m.py", LETTERS_SOURCE)
     before = cli_json("run", "-e", "m.py:encode,version=1", "-t", pairs)
-    (entry,) = settings.home().rglob("*.npz")
+    (entry,) = settings.home().rglob("*.vectors")
     content = bytearray(entry.read_bytes())
     start = int(len(content) * (place or 0))
     content[start : start + 60] = b"\x55" * 60

@@ -78,7 +78,7 @@ def test_a_disk_that_takes_no_more_loses_no_score_and_leaves_no_half_file(pairs)
     assert done.returncode == 1
     assert "new vectors are not kept" in done.stderr and ".json: File too large" in done.stderr
     assert [
-        path for path in Path("..").rglob("*") if path.suffix in (".json", ".npz", ".part")
+        path for path in Path("..").rglob("*") if path.suffix in (".json", ".vectors", ".part")
     ] == []
     assert json.loads(done.stdout) == cli_json("run", "-e", "random", "-t", pairs)
 

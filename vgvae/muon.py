@@ -32,7 +32,7 @@ class Muon(torch.optim.Optimizer):
 
 
 def orthogonalized(matrix: Tensor) -> Tensor:
-    """The same singular vectors, with the singular values drawn towards 1 by Newton–Schulz iteration."""
+    """The same singular vectors, with the singular values drawn towards 1 (Newton–Schulz)."""
     if matrix.shape[0] > matrix.shape[1]:
         return orthogonalized(matrix.T).T
     linear, cubic, quintic = _QUINTIC

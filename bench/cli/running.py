@@ -26,7 +26,18 @@ def run(
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="Where results and LEADERBOARD.md go.")
     ] = Path("results"),
-    device: Device = "auto",
+    device: Annotated[
+        str,
+        typer.Option(
+            metavar="auto|cpu|cuda[:N]|mps", help="cuda:0,cuda:1 starts a worker on each."
+        ),
+    ] = "auto",
+    workers: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Run the encoders on N local workers.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run them on this Dask cluster.")
+    ] = None,
     plugin: Plugins = None,
     as_json: AsJson = False,
 ) -> None:
@@ -50,6 +61,8 @@ def run(
                 plugins=plugin or (),
                 progress=True,
                 on_failure=problems,
+                workers=workers,
+                scheduler=scheduler,
             )
         if as_json:
             print(json.dumps([result.summary() for result in results], indent=2))

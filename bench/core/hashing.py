@@ -2,14 +2,19 @@
 
 import hashlib
 import json
-from functools import lru_cache
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
+from bench.core import settings
 from bench.core.errors import BenchError
-from bench.core.files import is_hidden
+from bench.core.files import is_hidden, write
 
-# A smaller file can be rewritten within one tick of the file system's clock.
-_REMEMBERED_FROM_BYTES = 256 * 2**20
+_REMEMBERED_FROM_BYTES = 16 * 2**20
+_remembered: dict[str, str] = {}
+_keeps_digests = ContextVar("keeps_digests", default=False)
 
 
 def digest(*values: object) -> str:
@@ -18,10 +23,8 @@ def digest(*values: object) -> str:
 
 def file_digest(path: Path) -> str:
     try:
-        status = path.stat()
-        if status.st_size < _REMEMBERED_FROM_BYTES:
-            return _hash(path)
-        return _hash_once(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        is_small = path.stat().st_size < _REMEMBERED_FROM_BYTES
+        return _hash(path) if is_small else _hash_once(path)
     except OSError as error:
         raise BenchError(f"{path}: {error.strerror}. Check the path.") from None
 
@@ -43,6 +46,36 @@ def _hash(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-@lru_cache
-def _hash_once(path: Path, *_status: int) -> str:
-    return _hash(path)
+@contextmanager
+def keeping_digests(enabled: bool = True) -> Iterator[None]:
+    """Inside, the digests of large files are also stored for later runs."""
+    token = _keeps_digests.set(enabled)
+    try:
+        yield
+    finally:
+        _keeps_digests.reset(token)
+
+
+def _hash_once(path: Path) -> str:
+    """Any write moves a file's change time, which no program can set back."""
+    status = path.stat()
+    name = digest(
+        path.resolve(), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    )
+    record = settings.home() / "digests-1" / name
+    if name in _remembered:
+        return _remembered[name]
+    with suppress(OSError, ValueError, TypeError):
+        found, check = json.loads(record.read_bytes())
+        if check == digest(name, found):
+            return str(found)
+    # A file that changed within this tick of its clock could change again, unseen.
+    tick = 0.02 if status.st_ctime_ns % 10**9 else 2
+    is_settled = time.time() - status.st_ctime > tick
+    found = _hash(path)
+    if is_settled:
+        _remembered[name] = found
+        if _keeps_digests.get():
+            with suppress(OSError):
+                write(record, json.dumps([found, digest(name, found)]).encode())
+    return found

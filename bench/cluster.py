@@ -1,0 +1,155 @@
+"""Starting or joining a Dask cluster, and collecting its jobs as they finish."""
+
+import logging
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+from bench.core.console import note
+from bench.core.devices import resolve_device
+from bench.core.errors import BenchError, UsageError, describe
+from bench.jobs import Job, Report, run_job
+
+LOOPBACK = "127.0.0.1"
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+_CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """Local workers, one for each of `devices`, or else the workers of a scheduler."""
+
+    devices: Sequence[str]
+    scheduler: str | None = None
+
+    @staticmethod
+    def of(device: str, workers: int | None, scheduler: str | None) -> "Cluster | None":
+        """None where the work stays in this process."""
+        devices = [name.strip() for name in device.split(",")]
+        if workers is None and scheduler is None and len(devices) == 1:
+            return None
+        if workers is not None and workers < max(1, len(devices)):
+            raise UsageError(f"--workers must be at least {len(devices)}: one for each device.")
+        if scheduler is not None and (workers or len(devices) > 1):
+            raise UsageError(
+                "a scheduler has workers of its own. Leave out --workers, and name one --device."
+            )
+        try:
+            import distributed  # noqa: F401
+        except ImportError:
+            raise BenchError(
+                'workers need Dask. In bench\'s folder, run: pip install ".[cluster]"'
+            ) from None
+        if scheduler is not None:
+            return Cluster(devices, scheduler)
+        devices = _every_gpu([resolve_device(name) for name in devices])
+        return Cluster([devices[i % len(devices)] for i in range(workers or len(devices))])
+
+    def reports(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, Report | BenchError]]:
+        from distributed import KilledWorker, as_completed
+
+        with self._client() as client:
+            names = {f"worker-{i}": device for i, device in enumerate(self.devices)}
+            jobs = [
+                replace(job, device=self.devices[0])
+                if self.scheduler
+                else replace(job, devices=names)
+                for job in jobs
+            ]
+            futures = {client.submit(run_job, job, pure=False): job for job in jobs}
+            for future in as_completed(futures, loop=client.loop):
+                outcome: Report | BenchError
+                try:
+                    outcome = future.result()
+                except KilledWorker:
+                    outcome = BenchError(
+                        "every worker that took this encoder died, perhaps for lack of memory. "
+                        "Try fewer workers, or run it without any."
+                    )
+                except Exception as error:
+                    outcome = BenchError(f"the cluster could not run it: {describe(error)}")
+                yield futures[future], outcome
+
+    @contextmanager
+    def _client(self) -> Iterator[Any]:
+        from distributed import Client
+
+        with ExitStack() as stack:
+            place = self.scheduler or stack.enter_context(local_cluster(len(self.devices)))
+            try:
+                client = stack.enter_context(
+                    Client(place, timeout=_CONNECT_SECONDS, set_as_default=False)
+                )
+            except (OSError, ValueError, TypeError) as error:
+                raise BenchError(
+                    f"the scheduler at {self.scheduler} can't be reached ({error}). "
+                    "Check its address, which looks like tcp://HOST:8786."
+                ) from None
+            count = len(client.nthreads())
+            note(f"running on {count} worker(s)" if count else "waiting for a worker to join")
+            yield client
+
+
+def _every_gpu(devices: list[str]) -> list[str]:
+    if devices != ["cuda"]:
+        return devices
+    import torch
+
+    return [f"cuda:{number}" for number in range(torch.cuda.device_count())]
+
+
+@contextmanager
+def local_cluster(workers: int) -> Iterator[Any]:
+    """A worker runs whatever it is sent, so keys made for this run keep other users out."""
+    import dask
+    from distributed import Nanny, Scheduler, Security, SpecCluster
+
+    security = Security.temporary()
+    shared = {
+        "host": LOOPBACK,
+        "protocol": "tls://",
+        "security": security,
+        "dashboard": False,
+        "dashboard_address": f"{LOOPBACK}:0",  # it serves a health check even with no dashboard
+    }
+    # Dask's own memory limit would kill a worker that holds a large model.
+    own = {"nthreads": 1, "memory_limit": 0, "silence_logs": logging.CRITICAL}
+    worker = {"cls": Nanny, "options": shared | own}
+    threads = os.environ.get("OMP_NUM_THREADS") or str(max(1, _cores() // workers))
+    configuration = {
+        "distributed.nanny.pre-spawn-environ": dict.fromkeys(_THREAD_VARIABLES, threads),
+        "distributed.scheduler.worker-ttl": None,
+        "distributed.scheduler.http.routes": [],
+        "distributed.worker.http.routes": [],
+    }
+    with (
+        _restoring({name: os.environ.get(name) for name in _THREAD_VARIABLES}),
+        dask.config.set(configuration),
+        SpecCluster(
+            {f"worker-{number}": worker for number in range(workers)},
+            {"cls": Scheduler, "options": shared},
+            security=security,
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+    ):
+        yield cluster
+
+
+def _cores() -> int:
+    from dask.system import CPU_COUNT
+
+    return int(CPU_COUNT)
+
+
+@contextmanager
+def _restoring(variables: Mapping[str, str | None]) -> Iterator[None]:
+    """Dask sets its workers' variables in this process too."""
+    try:
+        yield
+    finally:
+        for name, value in variables.items():
+            os.environ.pop(name, None)
+            if value is not None:
+                os.environ[name] = value

@@ -1,0 +1,41 @@
+"""python -m benchmarks [PART]..."""
+
+import os
+import sys
+from importlib import import_module
+
+PARTS = {
+    "ted": "trees.distances",
+    "ceiling": "trees.ceiling",
+    "search": "search.cosine",
+    "minilm": "encoders.minilm",
+    "bfloat16": "encoders.bfloat16",
+    "elmo": "encoders.elmo",
+    "glove": "encoders.glove",
+    "mteb": "commands.beside_mteb",
+    "layers": "commands.layers",
+    "start": "commands.start",
+    "gpu": "gpu.compare",
+    "scale": "scale.growth",
+    "softmax": "softmax.compare",
+}
+ON_REQUEST = ("scale", "softmax")
+
+
+def main(names: list[str]) -> int:
+    if unknown := set(names) - set(PARTS):
+        print(f"unknown part {min(unknown)}. Choose from: {', '.join(PARTS)}.", file=sys.stderr)
+        return 2
+    # Before numpy or torch is imported.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", RAYON_NUM_THREADS="1")
+    missed = 0
+    for name in names or [name for name in PARTS if name not in ON_REQUEST]:
+        module, function = PARTS[name].split(".")
+        for row in getattr(import_module(f"benchmarks.{module}"), function)():
+            print(f"{name:9}{row}", flush=True)
+            missed += getattr(row, "is_missed", False)
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
