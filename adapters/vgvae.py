@@ -39,7 +39,7 @@ def blstmavg(
 
 
 class TrainedModel:
-    batch_size = 256
+    batch_size = 1024
 
     def __init__(self, folder: Path, kind: Kind, tokenize: Tokenize, device: str) -> None:
         checkpoint, self._weights = read_trained(folder, kind)

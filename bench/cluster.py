@@ -36,6 +36,10 @@ class Cluster:
             raise UsageError(
                 "a scheduler has workers of its own. Leave out --workers, and name one --device."
             )
+        if (
+            scheduler is not None and not scheduler.strip()
+        ):  # Dask would start one, on any interface
+            raise UsageError("--scheduler is empty. Give an address, such as tcp://HOST:8786.")
         try:
             import distributed  # noqa: F401
         except ImportError:

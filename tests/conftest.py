@@ -10,9 +10,11 @@ from support import (
     MINILM,
     MUST_RUN,
     PAIRS,
+    SMALL_AUTOENCODER,
     cli,
     use_small_development_set,
     write,
+    write_parallel,
     write_paraphrases,
 )
 
@@ -136,7 +138,7 @@ def server(monkeypatch):
 
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory):
-    """A folder with a few steps' run of each baseline."""
+    """A folder with a few steps' run of each baseline, and of an autoencoder."""
     folder = tmp_path_factory.mktemp("trained")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("BENCH_HOME", str(folder / "home"))
@@ -145,4 +147,16 @@ def trained(tmp_path_factory):
             pairs = write_paraphrases(folder / "pairs.tsv")
             done = cli("train", model, "--pairs", pairs, "--out", folder / model, "--max-steps", 3)
             assert done.exit_code == 0, done.stderr
+        files = write_parallel(folder)
+        done = cli(
+            "train",
+            "multitask",
+            *files,
+            *SMALL_AUTOENCODER,
+            "--out",
+            folder / "multitask",
+            "--max-steps",
+            150,
+        )
+        assert done.exit_code == 0, done.stderr
     return folder

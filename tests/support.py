@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -104,6 +105,28 @@ def write_paraphrases(path, count=120):
             f"The {who} {verb.past} the {what}.\tThe {what} was {verb.participle} by the {who}.\n"
         )
     return write(path, "".join(lines))
+
+
+SMALL_AUTOENCODER = [
+    f"--set={each}" for each in ("lstm_size=32", "latent_size=16", "batch_size=16")
+]
+
+
+def write_parallel(folder="."):
+    """Files of a toy language, for `bench train multitask`. Returns their flags."""
+    animals = {"dog": "Hund", "cat": "Katze", "cow": "Kuh", "fox": "Fuchs", "owl": "Eule"}
+    actions = {"runs": "läuft", "eats": "isst", "sits": "sitzt", "naps": "döst"}
+    openings = {"A": "Ein", "No": "Kein", "My": "Mein", "One": "Eins", "Her": "Ihr", "Our": "Unser"}
+    rows = list(product(openings.items(), animals.items(), actions.items()))
+    sides = {
+        "english": [" ".join(word for word, _ in row) + "." for row in rows],
+        "german": [" ".join(word for _, word in row) + "." for row in rows],
+        "tags": [f"{'PRP$' if row[0][0] in 'My Her Our' else 'DT'} NN VBZ ." for row in rows],
+    }
+    paths = {
+        side: write(Path(folder, f"{side}.txt"), "\n".join(sides[side]) + "\n") for side in sides
+    }
+    return [f"--{side}={path}" for side, path in paths.items()]
 
 
 def use_small_development_set(patch):

@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import combinations
 from pathlib import Path
 from random import Random
@@ -45,6 +46,7 @@ class PairCorpus:
     report: dict[str, Any]  # the sources' hashes and counts, and a digest of the outcome
 
 
+@lru_cache(maxsize=2**16)
 def canonical(word: str) -> str:
     """One spelling for what corpora and tokenizers write differently."""
     word = unescape(word.upper()).lower() if word.startswith("-") else word.lower()

@@ -4,6 +4,7 @@ import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ from torch import Tensor
 from bench.core.contracts import Ints
 from bench.core.ragged import Ragged
 from bench.vgvae.settings import Settings
+
+_REMEMBERED_WORDS = 2**16
 
 
 class Bags(NamedTuple):
@@ -50,6 +53,9 @@ class Vocabulary:
         self._subwords, self._endings = settings.subwords, settings.endings
         self.semantic_rows = self.size + self._subwords
         self.syntactic_rows = self._syntax_size + self._endings
+        # Hashing a word's pieces takes longer than the network does.
+        self._semantic = lru_cache(_REMEMBERED_WORDS)(self._semantic_rows)
+        self._syntactic = lru_cache(_REMEMBERED_WORDS)(self._syntactic_rows)
 
     def index(self, words: Sequence[str]) -> "WordIndex":
         ids = [self.ids.get(word, self.size - 1) for word in words]
@@ -59,7 +65,7 @@ class Vocabulary:
             Ragged.of(list(map(self._syntactic, words, ids))),
         )
 
-    def _semantic(self, word: str, number: int) -> list[int]:
+    def _semantic_rows(self, word: str, number: int) -> list[int]:
         if not self._subwords:
             return [number]
         marked = f"<{word}>"
@@ -68,7 +74,7 @@ class Vocabulary:
         own = [number] if number < self.size - 1 else []
         return own + [self.size + _hash(trigram) % self._subwords for trigram in trigrams]
 
-    def _syntactic(self, word: str, number: int) -> list[int]:
+    def _syntactic_rows(self, word: str, number: int) -> list[int]:
         own = [min(number, self._syntax_size - 1)]
         if not self._endings:
             return own

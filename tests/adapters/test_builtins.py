@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from fake_gpu import fake_gpu
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics.pairwise import cosine_similarity
 from support import FIXTURES, PAIRS, SHARED, cli, close, needs_gpu, write
@@ -19,6 +20,7 @@ SPECS = {
     "st": "st:{tiny_bert}",
     "wordavg": "wordavg:{trained}/wordavg",
     "blstmavg": "blstmavg:{trained}/blstmavg",
+    "multitask": "multitask:{trained}/multitask",
     **{name: name for name in ("vgvae", "random", "length", "bow", "position")},
 }
 SENTENCES = [sentence for pair in PAIRS for sentence in pair[:2]]
@@ -69,6 +71,16 @@ def test_a_gpu_agrees_with_the_cpu(spec):
         close(gpu[view], cpu[view])
     cpu, gpu = (bench.run(spec, "pos-knn:generated,size=500", device=d)[0] for d in ("cpu", "auto"))
     assert (gpu.encoder_info.device, gpu.score) == ("cuda", pytest.approx(cpu.score, abs=0.5))
+
+
+@pytest.mark.parametrize("name", SPECS)
+def test_no_tensor_is_left_on_the_wrong_device(spec, name):
+    expected = bench.load_encoder(spec, device="cpu").encode_views(SENTENCES)
+    with fake_gpu() as gpu:
+        found = bench.load_encoder(spec, device="cuda").encode_views(SENTENCES)
+    for view in expected:
+        close(found[view], expected[view])
+    assert bool(gpu.operations) == (name not in ("glove", "random", "length", "bow", "position"))
 
 
 def cosines(spec, sentences):

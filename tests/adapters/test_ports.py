@@ -15,6 +15,7 @@ from support import FIXTURES, ROOT, cli, close, fixture_sentences, needs_shared,
 
 import bench
 from bench.adapters import infersent, official, skipthought
+from bench.adapters.elmo_network import BiLanguageModel
 
 pytestmark = needs_shared
 
@@ -206,3 +207,14 @@ def test_a_crash_in_the_other_environment_is_reported_with_its_message(pairs):
     done = cli("run", "-e", f"{ELMO},engine=allennlp,python={sys.executable}", "-t", pairs)
     assert done.exit_code == 1
     assert "status 1: ModuleNotFoundError: No module named 'allennlp'" in done.stderr
+
+
+def test_elmos_character_network_sees_each_word_once(monkeypatch):
+    seen, spell = [], BiLanguageModel._word_vectors
+    monkeypatch.setattr(
+        BiLanguageModel,
+        "_word_vectors",
+        lambda self, words: seen.extend(words) or spell(self, words),
+    )
+    bench.load_encoder(f"elmo:{FIXTURES}/elmo,batch_size=1").encode(["a b a", "b c", "c a"])
+    assert sorted(seen) == ["</S>", "<S>", "a", "b", "c"]

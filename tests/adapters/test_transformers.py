@@ -176,3 +176,12 @@ def test_a_model_that_is_not_here_says_where_it_comes_from(pairs):
     done = cli("run", "-e", "nobody/nothing", "-t", pairs)
     assert done.exit_code == 1
     assert "https://huggingface.co/nobody/nothing" in done.stderr
+
+
+@pytest.mark.parametrize("kind", ["bert", "st"])
+def test_lower_precision_is_opt_in_and_shows_in_the_result(kind, tiny_bert, pairs):
+    specs = [f"{kind}:{tiny_bert},name=full", f"{kind}:{tiny_bert},dtype=bfloat16,name=half"]
+    full, half = bench.run(specs, pairs, out="results", cache=True, device="cpu")
+    assert [r.encoder_info.details["dtype"] for r in (full, half)] == ["float32", "bfloat16"]
+    assert 0 < abs(full.score - half.score) < 5
+    assert "half (bfloat16)" in cli("leaderboard", "--format", "csv").stdout

@@ -13,6 +13,7 @@ from support import FIXTURES, close, needs_shared, write
 
 import bench
 from bench.adapters import official, word_vectors
+from bench.adapters.decimals import read_decimals
 from bench.adapters.word_vectors import open_word_vectors
 from bench.core import settings
 from bench.core.downloads import RemoteFile
@@ -143,3 +144,21 @@ def test_a_file_with_840bs_oddities():
     path = FIXTURES / "infersent/glove.840B.300d.txt"
     words = [line.rsplit(b" ", 300)[0].decode() for line in path.read_bytes().split(b"\n")[:-1]]
     assert list(table(path)) == list(dict.fromkeys(words)) != words
+
+
+def decimals(fields):
+    numbers = np.empty(len(fields), np.float32)
+    text = np.frombuffer(" ".join([*fields, ""]).encode(), np.uint8)
+    return numbers if read_decimals(text, numbers) else None
+
+
+@given(st.lists(st.floats(-99, 99).filter(lambda x: abs(x) > 1e-12), min_size=1), st.integers(1, 9))
+def test_the_quick_reader_gives_numpys_bits(numbers, digits):
+    fields = [f"{number:.{digits}f}" for number in numbers] + [f"{x / 1e3:.5g}" for x in numbers]
+    assert decimals(fields).tobytes() == np.loadtxt(fields, np.float32).tobytes()
+
+
+@given(st.text("-+.e019 x", max_size=25))
+def test_the_quick_reader_declines_what_it_does_not_know(field):
+    found = decimals([field])
+    assert found is None or found[0] == np.float32(float(field))
