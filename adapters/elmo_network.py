@@ -1,6 +1,7 @@
 """ELMo's character network and two LSTM stacks. Every sentence starts from a zero state."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -120,12 +121,13 @@ class BiLanguageModel:
 
     def _layer_means(self, stack: list[_Cell], vectors: Tensor, tree: _PrefixTree) -> Tensor:
         layers = [vectors[tree.words]]
+        steps = partial(torch.split, split_size_or_sections=tree.widths)
         for depth, cell in enumerate(stack):
             if depth:
-                gates = (cell.from_inputs(step) for step in layers[-1].split(tree.widths))
+                gates = map(cell.from_inputs, steps(layers[-1]))
             else:  # here a word's share of the gates is the same wherever it stands
-                gates = map(cell.from_inputs(vectors).__getitem__, tree.words.split(tree.widths))
-            output = self._run(cell, gates, tree.parents.split(tree.widths))
+                gates = map(cell.from_inputs(vectors).__getitem__, steps(tree.words))
+            output = self._run(cell, gates, steps(tree.parents))
             layers.append(output + layers[-1] if depth and self._has_residual else output)
         means = (functional.embedding_bag(tree.paths, layer, tree.offsets) for layer in layers)
         return torch.stack(list(means), dim=1)

@@ -71,8 +71,8 @@ class VectorCache:
                 yield positions, found
 
     def store(self, keys: Keys, encoded: Encoded) -> None:
-        columns = [keys, keys, *encoded.values(), *encoded.counts.values()]
-        size = sum(column.nbytes for column in columns)
+        size = 2 * keys.nbytes  # with the checksums
+        size += sum(column.nbytes for part in (encoded, encoded.counts) for column in part.values())
         if self._folder and not self._make_room(size + 1024):
             log.warning(
                 "the vector cache is full (%g GB), so further vectors are not kept for later "

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -107,6 +107,8 @@ def _every_gpu(devices: list[str]) -> list[str]:
 @contextmanager
 def local_cluster(workers: int) -> Iterator[Any]:
     """A worker runs whatever it is sent, so keys made for this run keep other users out."""
+    from unittest.mock import patch
+
     import dask
     from distributed import Nanny, Scheduler, Security, SpecCluster
 
@@ -122,14 +124,14 @@ def local_cluster(workers: int) -> Iterator[Any]:
     own = {"nthreads": 1, "memory_limit": 0, "silence_logs": logging.CRITICAL}
     worker = {"cls": Nanny, "options": shared | own}
     threads = os.environ.get("OMP_NUM_THREADS") or str(max(1, _cores() // workers))
-    configuration = {
+    configuration: dict[str, object] = {
         "distributed.nanny.pre-spawn-environ": dict.fromkeys(_THREAD_VARIABLES, threads),
         "distributed.scheduler.worker-ttl": None,
         "distributed.scheduler.http.routes": [],
         "distributed.worker.http.routes": [],
     }
     with (
-        _restoring({name: os.environ.get(name) for name in _THREAD_VARIABLES}),
+        patch.dict(os.environ),  # Dask sets its workers' variables in this process too
         dask.config.set(configuration),
         SpecCluster(
             {f"worker-{number}": worker for number in range(workers)},
@@ -145,15 +147,3 @@ def _cores() -> int:
     from dask.system import CPU_COUNT
 
     return int(CPU_COUNT)
-
-
-@contextmanager
-def _restoring(variables: Mapping[str, str | None]) -> Iterator[None]:
-    """Dask sets its workers' variables in this process too."""
-    try:
-        yield
-    finally:
-        for name, value in variables.items():
-            os.environ.pop(name, None)
-            if value is not None:
-                os.environ[name] = value

@@ -22,7 +22,7 @@ Nearest = dict[str, list[tuple[float, str]]]  # by view: cosines and texts, near
 
 def candidates(corpus: str, encoding: str | None, query: str, words: bool) -> list[Sentence]:
     """The distinct sentences or lower-cased words, without the query itself."""
-    bank = load_treebank(corpus, encoding)
+    bank, _ = load_treebank(corpus, encoding)
     if words:
         found = (Sentence(word.lower(), (word.lower(),)) for word in bank.vocabulary)
         return [word for word in dict.fromkeys(found) if word.text != query.lower()]

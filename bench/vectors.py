@@ -27,10 +27,11 @@ def concatenate(parts: Sequence[Encoded]) -> Encoded:
     )
 
 
-def take(encoded: Encoded, rows: Ints) -> Encoded:
+def take(encoded: Encoded, rows: Sequence[int] | Ints) -> Encoded:
+    index = np.asarray(rows, np.intp)
     return Encoded(
-        {view: matrix[rows] for view, matrix in encoded.items()},
-        {name: column[rows] for name, column in encoded.counts.items()},
+        {view: matrix[index] for view, matrix in encoded.items()},
+        {name: column[index] for name, column in encoded.counts.items()},
     )
 
 

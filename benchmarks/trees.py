@@ -13,7 +13,7 @@ from benchmarks.timing import BIN, Ratio, agree, cold_home, command, timed
 
 
 def distances() -> Iterator[Ratio | str]:
-    bank = load_treebank("ptb-sample", None)
+    bank, _ = load_treebank("ptb-sample", None)
     trees = TreeDistances(bank, "unit")
     first, second = np.random.RandomState(0).randint(len(bank.words.lengths), size=(2, 4000))
     few = first[:80], second[:80]

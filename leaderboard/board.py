@@ -16,7 +16,7 @@ from bench.core.significance import LEVEL, Score, holm, paired_test
 REFERENCES = ("floor", "ceiling")
 STS7 = ("sts12", "sts13", "sts14", "sts15", "sts16", "sts-b", "sick-r")
 AVERAGE = "sts7 average"
-_ORDER = (*STS7, AVERAGE, "sts12-16", "pos-knn", "parse-knn", "ted-knn")
+_ORDER = (*STS7, AVERAGE, "sts12-16", "pos-knn", "parse-knn", "ted-knn", "syntax-rsa")
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,13 @@ def score_table(board: Board) -> Table:
 
 
 def further_tables(board: Board) -> list[Table]:
-    tables = [*_gaps(board), *_template_matches(board), *_confusions(board), _encoders(board)]
+    tables = [
+        *_gaps(board),
+        *_template_matches(board),
+        *_kinds_of_item(board),
+        *_confusions(board),
+        _encoders(board),
+    ]
     return [table for table in tables if any(table.groups)]
 
 
@@ -121,6 +127,19 @@ def _template_matches(board: Board) -> Iterator[Table]:
         )
         headings = ["encoder", "view", *depths.values()]
         yield Table(f"Template match on {column.title}", caption, headings, [rows])
+
+
+def _kinds_of_item(board: Board) -> Iterator[Table]:
+    for column in board.of_kind("meaning-vs-form"):
+        kinds = [name for name in next(iter(column.results.values())).estimates if ": " in name]
+        rows = [
+            [Cell(row.encoder), Cell(row.view), *(_figure(result.metrics[k], ".1f") for k in kinds)]
+            for row, result in column.results.items()
+            if kinds
+        ]
+        caption = "How often the paraphrase is the nearer: 100 follows meaning, and 0 follows form."
+        headings = ["encoder", "view", *(kind.partition(": ")[2] for kind in kinds)]
+        yield Table(f"Kinds of item on {column.title}", caption, headings, [rows])
 
 
 def _confusions(board: Board) -> Iterator[Table]:

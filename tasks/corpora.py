@@ -75,10 +75,7 @@ def load_corpus(
     """The corpus, and a line that describes it."""
     if split and (test or pool) != "gum":
         raise UsageError("split= chooses among GUM's splits. For other corpora, use test=FILE.")
-    if size and "generated" not in (pool, test):
-        raise UsageError("size= is for the generated corpus. Leave it out.")
-    if encoding and pool in NAMED and (test or pool) in NAMED:
-        raise UsageError("encoding= is for your own files. Leave it out.")
+    _check_options({pool, test or pool}, size, encoding)
 
     pool_part = _part(pool, "train", size)
     description = (
@@ -105,9 +102,20 @@ def load_corpus(
     return corpus, f"A pool from {description}"
 
 
-def load_treebank(place: str, encoding: str | None) -> Treebank:
-    """Every sentence, with no split; of GUM, the train split."""
-    return _build([(_part(place, "train", None), encoding)], place, False)[0].build()
+def load_treebank(
+    place: str, encoding: str | None, gum_split: str = "train", size: int | None = None
+) -> tuple[Treebank, str]:
+    """Every sentence, with no test set, and a line that describes them."""
+    _check_options({place}, size, encoding)
+    builder, _ = _build([(_part(place, gum_split, size), encoding)], place, False)
+    return builder.build(), NAMED.get(place, place) + f", {gum_split} split" * (place == "gum")
+
+
+def _check_options(places: set[str], size: int | None, encoding: str | None) -> None:
+    if size and "generated" not in places:
+        raise UsageError("size= is for the generated corpus. Leave it out.")
+    if encoding and places <= set(NAMED):
+        raise UsageError("encoding= is for your own files. Leave it out.")
 
 
 def _part(place: str, gum_split: str, size: int | None) -> _Part:

@@ -98,5 +98,5 @@ def _rough_unit(vectors: Vectors) -> NDArray[np.float32]:
     with np.errstate(over="ignore", under="ignore"):
         squares = np.vecdot(vectors, vectors)[:, None]
     if squares.min() > 1e-20 and squares.max() < 1e20:  # else float32 may have lost the norm
-        return np.multiply(vectors, 1 / np.sqrt(squares), dtype=np.float32)
+        return np.asarray(vectors * (1 / np.sqrt(squares)), np.float32)
     return np.divide(vectors, _norms(vectors), out=np.empty(vectors.shape, np.float32))

@@ -11,6 +11,7 @@ from bench.core.errors import BenchError
 from bench.tasks.corpora import Corpus, Split, load_corpus
 from bench.tasks.knn import NeighborTask, Protocol
 from bench.tasks.tree_tops import top_levels
+from bench.tasks.treebank import Treebank
 
 if TYPE_CHECKING:
     from bench.tasks.ted import TreeDistances
@@ -39,16 +40,7 @@ def ted_knn(
     """Tree edit distance to the nearest sentence; lower is better. Pools as for pos-knn."""
     corpus, description = load_corpus(pool, test, split, size, encoding, function_tags == "keep")
     corpus.bank.require_trees("ted-knn")
-    if (nodes := corpus.bank.labels.lengths.max()) > MAX_NODES:
-        raise BenchError(
-            f"{corpus.bank.largest}: this tree has {nodes:,} nodes, and ted-knn's limit is "
-            f"{MAX_NODES:,}. Remove it, or split it into sentences."
-        )
-    if (labels := len(corpus.bank.names)) > MAX_LABELS:
-        raise BenchError(
-            f"{pool} has {labels:,} different labels and tags, and ted-knn's limit is "
-            f"{MAX_LABELS:,}. Use coarser tags."
-        )
+    check_tree_sizes(corpus.bank, pool, "ted-knn")
     # The engine is not part of it: both give the same distances.
     signature = Signature.of(
         "ted-knn",
@@ -59,6 +51,19 @@ def ted_knn(
         protocol=protocol,
     )
     return TedTask(corpus, description, protocol, signature, costs, engine == "zss")
+
+
+def check_tree_sizes(bank: Treebank, pool: str, task: str) -> None:
+    if (nodes := bank.labels.lengths.max()) > MAX_NODES:
+        raise BenchError(
+            f"{bank.largest}: this tree has {nodes:,} nodes, and {task}'s limit is "
+            f"{MAX_NODES:,}. Remove it, or split it into sentences."
+        )
+    if (labels := len(bank.names)) > MAX_LABELS:
+        raise BenchError(
+            f"{pool} has {labels:,} different labels and tags, and {task}'s limit is "
+            f"{MAX_LABELS:,}. Use coarser tags."
+        )
 
 
 class TedTask(NeighborTask):

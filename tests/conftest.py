@@ -156,7 +156,7 @@ def trained(tmp_path_factory):
             "--out",
             folder / "multitask",
             "--max-steps",
-            150,
+            400,
         )
         assert done.exit_code == 0, done.stderr
     return folder

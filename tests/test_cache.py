@@ -96,7 +96,7 @@ def test_a_killed_run_goes_on_from_its_cached_chunks():
 def test_a_treebank_is_not_held_as_python_objects():
     load_treebank("generated", None)  # the word lists
     tracemalloc.start()
-    bank = load_treebank("generated", None)
+    bank, _ = load_treebank("generated", None)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak / len(bank.words.lengths) < 500  # as objects, a sentence takes over 2,000 bytes

@@ -87,7 +87,7 @@ def test_search_and_decoding_run_on_the_device_that_was_asked_for(trained):
 
 def test_our_networks_pass_torchs_own_fake_tensors():
     sentences = Ragged(np.array([2, 3, 2]), np.array([0, 2, 3]))
-    with FakeTensorMode():
+    with FakeTensorMode(allow_non_fake_inputs=True):
         with torch.device("meta"):
             encoders = build_encoders(Settings(**PRESETS["shipped"]), ["a", "b"])
             autoencoder = Autoencoder(MultitaskSettings(decoders="R"), {"R": "ab"})

@@ -1,9 +1,9 @@
-"""Which columns of a table hold the two sentences and the score: by name, or else by content."""
+"""Which columns of a table hold the sentences and the score: by name, or else by content."""
 
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -22,6 +22,12 @@ _SCORE_NAME = re.compile(
 )
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", "?")
 _NUMBER = re.compile(r"[-+]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][-+]?[0-9]+)?")
+_TRIPLE_NAMES = (
+    {"sentence", "anchor", "original", "reference", "ref", "query"},
+    {"paraphrase", "positive", "meaning", "samemeaning"},
+    {"foil", "negative", "form", "sameform", "syntax", "samesyntax", "distractor", "exemplar"},
+)
+_KIND_NAMES = {"kind", "type", "category"}
 _HEADER_WITHIN = 30
 
 
@@ -58,6 +64,44 @@ def find_layout(
     example = "+".join(role.split()[0].upper() for role in roles)
     if asked is not None and len(asked) != len(roles):
         raise UsageError(f"columns= takes {len(roles)} names or numbers: columns={example}.")
+    place = _header_place(rows[:_HEADER_WITHIN], asked, len(roles))
+    return _layout(name, rows, roles, example, place, asked, lambda table: table.guess(scored))
+
+
+def find_triples(name: str, rows: Sequence[Row], asked: Sequence[str] | None) -> Layout:
+    """A sentence, its paraphrase, its foil and, if there is such a column, the kind of item."""
+    roles, example = ["sentence", "paraphrase", "foil"], "SENTENCE+PARAPHRASE+FOIL"
+    if asked is not None and len(asked) not in (3, 4):
+        raise UsageError(f"columns= takes 3 or 4 names or numbers: columns={example}[+KIND].")
+    place = _triple_header_place(rows[:_HEADER_WITHIN], asked)
+    return _layout(name, rows, roles, example, place, asked, _Table.triple)
+
+
+def _triple_header_place(rows: Sequence[Row], asked: Sequence[str] | None) -> int | None:
+    """The first row of three cells, if it holds names and no sentence."""
+    wide = [place for place, row in enumerate(rows) if sum(map(bool, row.cells)) >= 3]
+    if not wide:
+        return None
+    first = rows[wide[0]]
+    known = set().union(*_TRIPLE_NAMES, (plain_name(a) for a in asked or () if not a.isdigit()))
+    is_named = sum(plain_name(cell) in known for cell in first.cells) >= 2
+
+    def words(row: Row) -> int:
+        return max(len(cell.split()) + 2 * cell.endswith((".", "?", "!")) for cell in row.cells)
+
+    looks_apart = len(wide) > 1 and words(first) <= 2 < min(words(rows[p]) for p in wide[1:])
+    return wide[0] if first.line == 0 or is_named or looks_apart else None
+
+
+def _layout(
+    name: str,
+    rows: Sequence[Row],
+    roles: Sequence[str],
+    example: str,
+    place: int | None,
+    asked: Sequence[str] | None,
+    guess: Callable[["_Table"], list[int]],
+) -> Layout:
     widths = Counter(len(row.cells) for row in rows if len(row.cells) >= len(roles))
     if not widths:
         where, found = (f"{name}:{rows[0].line}", len(rows[0].cells)) if rows else (name, 0)
@@ -65,14 +109,13 @@ def find_layout(
             f"{where}: expected {len(roles)} columns ({', '.join(roles)}), found {found}. "
             "Separate them with tabs, commas or semicolons."
         )
-    place = _header_place(rows[:_HEADER_WITHIN], asked, len(roles))
     header = None if place is None else rows[place]
     width = len(header.cells) if header else widths.most_common(1)[0][0]
     start = 0 if place is None else place + 1
     while header is None and start < len(rows) - 1 and sum(map(bool, rows[start].cells)) < 2:
         start += 1  # a title
     table = _Table(name, header, rows[start:], width, example)
-    columns = [table.named(each) for each in asked] if asked else table.guess(scored)
+    columns = [table.named(each) for each in asked] if asked else guess(table)
     if len(set(columns)) < len(columns):
         raise UsageError(f"{name}: columns= names one column twice. Write columns={example}.")
     return Layout(columns, header, start, width)
@@ -122,6 +165,24 @@ class _Table:
     def guess(self, scored: bool) -> list[int]:
         sentences = self._sentences()
         return [*sentences, self._score(sentences)] if scored else sentences
+
+    def triple(self) -> list[int]:
+        named = [[i for i, x in enumerate(self._names) if x in names] for names in _TRIPLE_NAMES]
+        kinds = [i for i, name in enumerate(self._names) if name in _KIND_NAMES][:1]
+        if all(len(found) == 1 for found in named):
+            return [found[0] for found in named] + kinds
+        texts = [i for i, cells in enumerate(self._cells) if cells and not self._numbers(i)]
+        texts = [i for i in texts if i not in kinds]
+        if not any(self._names) and len(texts) == 4 and not self._is_prose(texts[3]):
+            kinds = [texts.pop()]
+        # The three roles look alike, so names that we don't know could stand in any order.
+        is_numbered = [self._names[i][-1:] for i in texts] in (list("123"), list("abc"))
+        if any(self._names) and not is_numbered:
+            raise BenchError(
+                f"{self._name}: can't tell the sentence, the paraphrase and the foil among "
+                f"{', '.join(filter(None, self._titles))}. Choose with columns={self._example}."
+            )
+        return self._exactly(3, texts, "the three sentences") + kinds
 
     def _sentences(self) -> list[int]:
         pairs = [pair for pair in _SENTENCE_NAMES if set(pair) <= set(self._names)]

@@ -38,7 +38,7 @@ def read_pairs(
     rows = read_rows(source, None, encoding)
     sample = list(islice(rows, _SAMPLE_ROWS))
     layout = find_layout(str(source), sample, columns, scored=False)
-    for row in _picked(source, chain(sample[layout.start :], rows), layout):
+    for row in picked_cells(source, chain(sample[layout.start :], rows), layout):
         yield row.cells[0], row.cells[1]
 
 
@@ -61,7 +61,7 @@ def read_scored_pairs(
     rows = list(read_rows(source, sheet, encoding))
     layout = find_layout(str(source), rows, columns, scored=True)
     layout = _allowing_extra_fields(source, rows[layout.start :], layout)
-    picked = list(_picked(source, rows[layout.start :], layout))
+    picked = list(picked_cells(source, rows[layout.start :], layout))
     if layout.header is None and len(picked) > 1 and _is_unknown_header(picked[0]):
         log.warning("%s:%d is taken as a header, as it has no score.", source, picked.pop(0).line)
     return _scored(source, source, picked)
@@ -88,7 +88,7 @@ def _allowing_extra_fields(source: Source, rows: Sequence[Row], layout: Layout) 
     return Layout(layout.columns, layout.header, layout.start, wider[0])
 
 
-def _picked(source: Source, rows: Iterable[Row], layout: Layout) -> Iterator[Row]:
+def picked_cells(source: Source, rows: Iterable[Row], layout: Layout) -> Iterator[Row]:
     """Each row's cells in the order of their roles."""
     header = layout.header and [plain_name(layout.header.cells[i]) for i in layout.columns]
     # Only a score at the very end may be missing: any other gap could have shifted the cells.
