@@ -120,28 +120,28 @@ def read_triples(
 
 def read_exemplars(path: Path, references: Path, encoding: str | None) -> list[Triple]:
     """A reference has the meaning of its line's source, and the syntax of its exemplar."""
-    inputs, targets = (
-        [line.strip() for line in only_member(each).lines(encoding)] for each in (path, references)
-    )
-    for lines in (inputs, targets):
-        while lines and not lines[-1]:
-            lines.pop()
+    inputs = list(read_rows(only_member(path), None, encoding))
+    lines = enumerate(only_member(references).lines(encoding), 1)
+    targets = [(number, line.strip()) for number, line in lines if line.strip()]
     if len(inputs) != len(targets) or not inputs:
         raise BenchError(
-            f"{path} has {len(inputs):,} lines, and {references} has {len(targets):,}. "
-            "Give each item a line in both."
+            f"{path} has {len(inputs):,} lines of text, and {references} has {len(targets):,}. "
+            "Give each item a line in both, with no title or header."
         )
+    both_have_gaps = min(inputs[-1].line, targets[-1][0]) > len(inputs)
     triples = []
-    for number, (line, target) in enumerate(zip(inputs, targets, strict=True), 1):
-        if not (line or target):
-            continue
-        cells = [cell.strip() for cell in line.split("\t")]
-        if len(cells) != 2:
+    for (line, cells), (number, target) in zip(inputs, targets, strict=True):
+        if both_have_gaps and line != number:
             raise BenchError(
-                f"{path}:{number}: expected a meaning source, a tab and a syntax exemplar, but "
-                f"found {len(cells) - 1} tabs between sentences. Correct the line."
+                f"{path}:{line} would go with {references}:{number}, as the files have blank "
+                "lines in different places. Fill or remove them."
             )
-        if not target or "\t" in target:
-            raise BenchError(f"{references}:{number}: expected one sentence. Correct the line.")
+        if len(cells) < 2 or not all(cells[:2]) or any(cells[2:]):
+            raise BenchError(
+                f"{path}:{line}: expected a meaning source, a tab and a syntax exemplar, but "
+                f"found {sum(map(bool, cells))} field(s). Correct the line."
+            )
+        if "\t" in target:
+            raise BenchError(f"{references}:{number}: expected one sentence. Remove the tab.")
         triples.append(Triple(target, cells[0], cells[1]))
     return triples

@@ -6,6 +6,8 @@ import shlex
 import pytest
 from support import ROOT, cli, write
 
+import bench
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -40,3 +42,9 @@ def test_every_link_leads_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles
             ]
+
+
+def test_the_page_on_clusters():
+    (line,) = blocks("clusters.md", "sh")
+    assert cli(*shlex.split(line)[1:]).exit_code == 0
+    assert len(bench.load_results("results")) == 2

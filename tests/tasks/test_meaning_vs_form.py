@@ -95,7 +95,7 @@ def test_a_fourth_column_is_the_kind_and_columns_names_any_order():
 
 
 def test_with_references_the_source_is_the_meaning_and_the_exemplar_the_form():
-    write("in.txt", "".join(f"{b}\t{c}\r\n" for _, b, c in TRIPLES) + "\n")
+    write("in.txt", "".join(f'"{b}"\t"{c}"\r\n\r\n' for _, b, c in TRIPLES) + "\n")
     write("ref.txt", "\n".join(a for a, _, _ in TRIPLES))
     write("t.tsv", table("\t"))
     found, expected = bench.run(
@@ -113,7 +113,7 @@ def test_with_references_the_source_is_the_meaning_and_the_exemplar_the_form():
         (table("\t", None, lambda i, t: (*t, t[0])), "", "could be in columns"),
         ("sentence\tparaphrase\tfoil\n", "", "holds no triples"),
         ("", "", "expected 3 columns"),
-        ("a\tb\n", ",ref=ref.txt", "t.tsv has 1 lines, and ref.txt has 3"),
+        ("a\tb\n", ",ref=ref.txt", "t.tsv has 1 lines of text, and ref.txt has 3"),
         (table("\t"), ",ref=ref.txt", "t.tsv:1: expected a meaning source"),
     ],
 )
@@ -122,3 +122,10 @@ def test_a_fault_names_its_place(text, options, message):
     write("ref.txt", "a\nb\nc\n")
     done = cli("run", "-e", "bow", "-t", f"meaning-vs-form:t.tsv{options}")
     assert done.exit_code == 1 and message in done.stderr
+
+
+def test_blank_lines_in_different_places_are_not_aligned_by_guess():
+    write("in.txt", "a\tb\n\nc\td\ne\tf\n")
+    write("ref.txt", "x\ny\n\nz\n")
+    done = cli("run", "-e", "bow", "-t", "meaning-vs-form:in.txt,ref=ref.txt")
+    assert "in.txt:3 would go with ref.txt:2" in done.stderr
