@@ -11,7 +11,7 @@ from bench.core.errors import BenchError, describe
 Dtype = Literal["float32", "bfloat16"]
 
 BATCH_SIZE = 512  # sentences that are tokenised together, then grouped by their token counts
-_TOKENS_AT_ONCE = {"cpu": 2048}
+_TOKENS_AT_ONCE = {"cpu": 1024}
 _TOKENS_AT_ONCE_ON_GPU = 16384
 
 
