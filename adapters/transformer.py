@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import accumulate
 from typing import Any, Literal
 
 from bench.adapters.hub import ModelFiles
@@ -71,5 +72,8 @@ def groups_of_like_length(lengths: Sequence[int], device: str) -> Iterator[list[
     rows = sorted(range(len(lengths)), key=lambda row: -lengths[row])
     while rows:
         size = max(1, budget // max(1, lengths[rows[0]]))
+        # Past this much padding, a further pass over the weights is the cheaper.
+        padding = accumulate(lengths[rows[0]] - lengths[row] for row in rows[:size])
+        size = sum(tokens <= budget // 40 for tokens in padding)
         yield rows[:size]
         rows = rows[size:]

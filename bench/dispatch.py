@@ -24,7 +24,15 @@ def dispatch(
     if not tasks or not encoders:
         return
     paths = tuple(Path(file).expanduser().absolute() for file in plugins)
-    setting = Setting(uuid.uuid4().hex, Path.cwd(), paths, tasks, cache, installation_digest())
+    setting = Setting(
+        uuid.uuid4().hex,
+        Path.cwd(),
+        paths,
+        tasks,
+        cache,
+        installation_digest(),
+        runner.default_encoders,
+    )
     stored = results_in(out)
     jobs = [
         Job(label, spec, setting, [result for result in stored if result.encoder == label])

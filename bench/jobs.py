@@ -14,6 +14,7 @@ from functools import lru_cache
 from logging.handlers import BufferingHandler
 from pathlib import Path
 
+from bench.core.allocator import keep_freed_memory
 from bench.core.console import log
 from bench.core.devices import resolve_device
 from bench.core.errors import BenchError, describe
@@ -39,6 +40,7 @@ class Setting:
     tasks: tuple[tuple[str, str, str], ...]  # label, spec and signature
     cache: bool
     installation: str
+    default_encoders: bool = False  # then one that can't be downloaded is only left out
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ class Report:
 
 def run_job(job: Job) -> Report:
     report, warnings = Report(), BufferingHandler(sys.maxsize)
+    keep_freed_memory()
     with _ONE_AT_A_TIME, ExitStack() as stack:
         # Without the client's folder, a relative path must find nothing, not some other file.
         folder = job.setting.folder
@@ -92,6 +95,7 @@ def _run(job: Job, report: Report) -> None:
     tasks, problems = _load_tasks(setting, device)
     report.failures += [replace(problem, encoder=job.label) for problem in problems]
     runner = Runner([(job.label, job.spec)], [], Registry(setting.plugins))
+    runner.default_encoders = setting.default_encoders
     runner.score(tasks, device, setting.cache, StoredResults(job.stored), None)
     report.results = runner.results
     # The client has already named any broken plugin.

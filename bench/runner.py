@@ -62,7 +62,7 @@ class Runner:
         self.results: list[Result] = []
         self.failures: list[Failure] = []
         self._registry, self._on_failure = registry, on_failure
-        self._default_encoders, self._default_tasks = encoders is None, tasks is None
+        self.default_encoders, self._default_tasks = encoders is None, tasks is None
         self._is_table_behind = False
         self._ready: dict[object, LoadedEncoder] = {}
         for problem in registry.problems:
@@ -147,7 +147,7 @@ class Runner:
                         known.renamed(plan.label) if known else LoadedEncoder(plan, device)
                     )
                 except UnavailableError as error:
-                    if not self._default_encoders:
+                    if not self.default_encoders:
                         raise
                     _report_default(plan.label, error, None)
             while ready:

@@ -98,9 +98,10 @@ def _ranks(levels: Floats) -> Floats:
 
 
 def _pearson(x: Floats, y: Floats) -> float:
-    x, y = x - x.mean(), y - y.mean()
+    x, y = x - x.sum() / len(x), y - y.sum() / len(y)
     # Not `@`: waking BLAS's threads costs more than these short sums.
-    return 100 * float((x * y).sum() / np.sqrt((x * x).sum() * (y * y).sum()))
+    xy, xx, yy = (np.einsum("i,i", a, b) for a, b in ((x, y), (x, x), (y, y)))
+    return 100 * float(xy / np.sqrt(xx * yy))
 
 
 def _auc(rows: Floats) -> float:

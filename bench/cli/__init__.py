@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from bench.cli import reading, running, training
+from bench.core.allocator import keep_freed_memory
 
 app = typer.Typer(
     help="Find out what a sentence encoder captures: meaning, syntax, or both.",
@@ -43,4 +44,5 @@ def main() -> None:
     # A console that lacks "↑" should not cost the results.
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="backslashreplace")
+    keep_freed_memory()
     app(prog_name="bench")

@@ -133,9 +133,9 @@ def test_a_collapsed_or_untrained_model_is_marked_wherever_it_is_scored(files, p
     ],
 )
 def test_a_file_as_users_save_it_is_the_same_text(files, change):
-    clean = corpus.read_aligned({"R": Path("english.txt"), "G": Path("german.txt")}, None)
+    clean = corpus.read_aligned({"R": Path("english.txt"), "G": Path("german.txt")}, {})
     saved = write("german.gz", gzip.compress(change(Path("german.txt").read_bytes())))
-    assert corpus.read_aligned({"R": Path("english.txt"), "G": saved}, None) == clean
+    assert corpus.read_aligned({"R": Path("english.txt"), "G": saved}, {}) == clean
 
 
 def test_files_of_unequal_length_give_both_counts(files):
@@ -220,3 +220,13 @@ def test_the_tagger_is_learned_from_gum(monkeypatch):
     monkeypatch.setattr(tagging, "_EPOCHS", 1)
     lines, accuracy = tagging.tag(["The dog is barking.", ""])
     assert lines == ["DT NN VBZ VBG .", ""] and 90 < accuracy < 98
+
+
+@needs_shared
+def test_own_tags_replace_the_taggers_on_multi30k_too():
+    files = corpus.ParallelFiles(
+        {"P": write("tags.txt", ("X Y\n" * 29_000).encode("utf-16"))}, "utf-16"
+    )
+    corpus.check_files(files, "RP")
+    found = corpus.prepare(files, MultitaskSettings(decoders="RP"), set(), None)
+    assert found.symbols["P"] == ["X", "Y"] and found.report["held_out"] == 1000

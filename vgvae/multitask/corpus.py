@@ -19,7 +19,6 @@ from bench.vgvae.multitask.settings import SIDES, MultitaskSettings
 from bench.vgvae.multitask.symbols import MOST_SYMBOLS, Alphabet, commonest, split
 
 MOST_HELD_OUT = 1000
-_FEWEST_LINES = 10
 _MULTI30K = {"R": "en", "G": "de", "F": "fr"}
 
 Texts = dict[str, list[str]]  # by decoder
@@ -29,7 +28,7 @@ Tagger = Callable[[list[str]], tuple[list[str], float]]
 
 @dataclass(frozen=True)
 class ParallelFiles:
-    """The user's own, by decoder; with no paths, Multi30k."""
+    """The user's own, by decoder. With none but the tags, the text is Multi30k's."""
 
     paths: Mapping[str, Path] = field(default_factory=dict)
     encoding: str | None = None
@@ -47,7 +46,7 @@ def check_files(files: ParallelFiles, decoders: str) -> None:
     for name in files.paths:
         if name not in decoders:
             raise UsageError(f"--{SIDES[name]} is for the {name} decoder. Add it to --decoders.")
-    for name in decoders.replace("P", "") if files.paths else ():
+    for name in decoders.replace("P", "") if set(files.paths) - {"P"} else ():
         if name not in files.paths:
             raise UsageError(f"with your own files, the {name} decoder needs --{SIDES[name]} FILE.")
 
@@ -62,14 +61,16 @@ def prepare(
 ) -> ParallelCorpus:
     """`evaluated` are normalised sentences, which are not trained on."""
     languages = settings.decoders.replace("P", "")
-    paths = files.paths or {name: multi30k("train", name) for name in languages}
-    texts = read_aligned(paths, files.encoding)
+    paths = {name: files.paths.get(name) or multi30k("train", name) for name in languages}
+    paths |= files.paths
+    texts = read_aligned(paths, dict.fromkeys(files.paths, files.encoding))
     lines = len(texts["R"])
     if files.paths:
-        size = min(MOST_HELD_OUT, max(2, lines // 10))
-        is_held_out = np.random.RandomState(0).permutation(lines) < size
+        distinct = list({text: row for row, text in enumerate(texts["R"]) if text}.values())
+        size = min(MOST_HELD_OUT, max(2, len(distinct) // 10))
+        is_held_out = np.isin(range(lines), np.random.RandomState(0).permutation(distinct)[:size])
     else:
-        validation = read_aligned({name: multi30k("val", name) for name in languages}, None)
+        validation = read_aligned({name: multi30k("val", name) for name in languages}, {})
         texts = {name: texts[name] + validation[name] for name in texts}
         is_held_out = np.arange(len(texts["R"])) >= lines
     report: dict[str, Any] = {"sources": {SIDES[n]: file_digest(p) for n, p in paths.items()}}
@@ -77,7 +78,7 @@ def prepare(
         texts["P"], report["tagger_accuracy"] = tag(texts["R"])
 
     train, held_out, dropped = _split(texts, is_held_out, settings.max_characters, evaluated)
-    if len(train["R"]) < _FEWEST_LINES or len(held_out["R"]) < 2:
+    if min(len(train["R"]), len(held_out["R"])) < 2:
         reasons = "".join(f", {count} {why}" for why, count in dropped.items())
         raise BenchError(
             f"{paths['R']}: {len(train['R'])} line(s) to train on and {len(held_out['R'])} to "
@@ -98,11 +99,11 @@ def prepare(
     return ParallelCorpus(symbols, next(numbered), next(numbered), report)
 
 
-def read_aligned(paths: Mapping[str, Path], encoding: str | None) -> Texts:
+def read_aligned(paths: Mapping[str, Path], encodings: Mapping[str, str | None]) -> Texts:
     texts = {}
     for name, path in paths.items():
         # Parallel corpora hold stray carriage returns, which must not shift the lines after them.
-        lines = list(only_member(path, "--encoding").lines(encoding, newline="\n"))
+        lines = list(only_member(path, "--encoding").lines(encodings.get(name), newline="\n"))
         lines = lines[0].split("\r") if len(lines) == 1 else lines
         texts[name] = [" ".join(line.split()) for line in lines]
     # Blank lines at the end of a file shift nothing.
