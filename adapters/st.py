@@ -47,7 +47,7 @@ def _stored_prompt(files: ModelFiles, name: str | None) -> str:
 
 class SentenceTransformerEncoder:
     views = (DEFAULT_VIEW,)
-    batch_size = transformer.BATCH_SIZE
+    batch_size = 2 * transformer.BATCH_SIZE  # these models are small; more to sort pads less
 
     def __init__(
         self,

@@ -3,6 +3,7 @@
 Only specs go out, and only results and messages come back.
 """
 
+import gc
 import logging
 import sys
 import tempfile
@@ -14,11 +15,11 @@ from functools import lru_cache
 from logging.handlers import BufferingHandler
 from pathlib import Path
 
-from bench.core.allocator import keep_freed_memory
 from bench.core.console import log
 from bench.core.devices import resolve_device
 from bench.core.errors import BenchError, describe
 from bench.core.hashing import keeping_digests
+from bench.core.memory import keep_freed_memory
 from bench.core.results import Result
 from bench.plans import LoadedTask
 from bench.provenance import installation_digest
@@ -79,6 +80,7 @@ def run_job(job: Job) -> Report:
             _run(job, report)
         except Exception as error:
             report.failures.append(Failure(job.label, None, describe(error)))
+    gc.collect()  # the model, before the next job's loads
     report.warnings = [r.getMessage() for r in warnings.buffer if r.levelno >= logging.WARNING]
     return report
 

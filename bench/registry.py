@@ -4,7 +4,7 @@ import inspect
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any, Literal, TypeVar, overload
@@ -96,10 +96,11 @@ class Registry:
     def __init__(self, files: Iterable[str | Path] = ()) -> None:
         self.problems: list[str] = []  # one for each broken file
         self._entries: dict[Kind, dict[str, list[_Entry]]] = {k: defaultdict(list) for k in KINDS}
+        # Each look at a package's name parses all its metadata.
+        identify = cache(lambda package: (package.name, package.version))
         for kind in KINDS:
             for point in metadata.entry_points(group=f"bench.{kind}s"):
-                package = point.dist
-                origin, release = (package.name, package.version) if package else (point.value, "")
+                origin, release = identify(point.dist) if point.dist else (point.value, "")
                 self._entries[kind][point.name].append(_Entry(origin, release, point.load))
         for file in {Path(file).expanduser().resolve(): Path(file) for file in files}.values():
             self._add_file(file)

@@ -1,5 +1,6 @@
 """Every encoder on every task. A job that fails is recorded, and the others go on."""
 
+import gc
 import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
@@ -108,7 +109,10 @@ class Runner:
                     self._is_table_behind = False
                     with self.job(None, None):
                         rewrite_leaderboard(out, draw=False)
+            is_control = "control" in encoder.details
             del encoder  # before the next one loads
+            if len(self.encoder_plans) > 1 and not is_control:
+                gc.collect()  # a Hugging Face model refers to itself
             release_gpu_memory()
 
     def finish(self, out: Path | None) -> None:

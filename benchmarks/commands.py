@@ -1,9 +1,11 @@
 """Whole commands, from the start of the process to its end."""
 
+import compileall
 import json
 from collections.abc import Iterator
 from pathlib import Path
 
+import bench
 from bench.adapters.hub import find_model
 from bench.tasks import sts_sets
 from benchmarks.timing import BIN, MINILM, Finished, Ratio, agree, cold_home, command
@@ -66,7 +68,11 @@ def layers() -> Iterator[Ratio]:
 
 
 def start() -> Iterator[Ratio]:
-    theirs = min(command(BIN / "mteb", "--help").seconds for _ in range(2))
+    # pip compiles what it installs, as it did mteb, but not a checkout.
+    compileall.compile_dir(Path(bench.__file__).parent, quiet=1)
+    for part in ("adapters", "tasks", "vgvae"):
+        compileall.compile_dir(Path(bench.__file__).parent.parent / part, quiet=1)
+    theirs = min(command(BIN / "mteb", "--help").seconds for _ in range(3))
     for argument in ("--help", "list"):
         ours = min(_bench("torch scipy numba", argument).seconds for _ in range(3))
         yield Ratio(f"mteb --help, against bench {argument}", theirs, ours, 10)

@@ -27,14 +27,14 @@ _TensorFile = Annotated[
 ]
 
 
-class Check(BaseModel):
+class Check(BaseModel, defer_build=True):
     step: int
     seconds: float  # of training so far
     losses: dict[str, float]  # means since the check before
     scores: dict[str, float]  # on the development sets
 
 
-class Checkpoint(BaseModel):
+class Checkpoint(BaseModel, defer_build=True):
     format_version: int = FORMAT_VERSION
     settings: dict[str, Any]
     data: dict[str, Any]

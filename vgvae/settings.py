@@ -22,7 +22,7 @@ POSITIONS = 32  # that WPL tells apart, and that the `slots` encoder has
 class RunSettings(BaseModel):
     """What the training of any model has."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     batch_size: int = Field(30, ge=2)
     learning_rate: PositiveFloat = 1e-3

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from bench.cli import reading, running, training
-from bench.core.allocator import keep_freed_memory
+from bench.core.memory import collect_garbage_seldom, keep_freed_memory
 
 app = typer.Typer(
     help="Find out what a sentence encoder captures: meaning, syntax, or both.",
@@ -45,4 +45,5 @@ def main() -> None:
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="backslashreplace")
     keep_freed_memory()
+    collect_garbage_seldom()
     app(prog_name="bench")

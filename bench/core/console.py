@@ -7,16 +7,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
+from typing import TYPE_CHECKING
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-from rich.table import Column
+if TYPE_CHECKING:  # rich is imported late, as `bench list` needs none of it
+    from rich.progress import Progress
 
 log = logging.getLogger("bench")
 
 LOG_EVERY_SECONDS = 30.0
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_bars: ContextVar[Progress | None] = ContextVar("bars", default=None)
+_bars: ContextVar["Progress | None"] = ContextVar("bars", default=None)
 
 
 def printable(text: str) -> str:
@@ -26,6 +26,8 @@ def printable(text: str) -> str:
 
 def say(message: str) -> None:
     """A message on standard error, above any bars."""
+    from rich.console import Console
+
     bars = _bars.get()
     console = bars.console if bars else Console(stderr=True)
     console.out("\n".join(map(printable, message.split("\n"))), highlight=False)
@@ -40,6 +42,16 @@ class ConsoleHandler(logging.Handler):
 @contextmanager
 def showing_progress(enabled: bool = True) -> Iterator[None]:
     """Inside, `track` draws bars on a terminal, and writes occasional lines elsewhere."""
+    from rich.console import Console
+    from rich.progress import (
+        BarColumn,
+        Progress,
+        TaskProgressColumn,
+        TextColumn,
+        TimeRemainingColumn,
+    )
+    from rich.table import Column
+
     bars = Progress(
         TextColumn("{task.description}", markup=False, table_column=Column(max_width=60)),
         BarColumn(),

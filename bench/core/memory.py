@@ -1,9 +1,17 @@
-"""Tuning the memory allocator of a process that is ours."""
+"""Tuning the memory management of a process that is ours."""
 
+import atexit
 import ctypes
+import gc
 import platform
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def collect_garbage_seldom() -> None:
+    """Importing torch makes millions of objects, which Python would walk again and again."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # and once more on its way out
 
 
 def keep_freed_memory() -> None:
