@@ -10,7 +10,7 @@ ifneq ($(wildcard ../shared/data),)
 export BENCH_MIRROR ?= $(abspath ../shared/data)
 endif
 
-.PHONY: run test lint install allennlp rows shipped autoencoders betas speed scale
+.PHONY: run test lint install allennlp rows shipped autoencoders betas longer speed scale
 
 run: $(INSTALLED)
 	$(BIN)/bench run $(ARGS)
@@ -78,15 +78,20 @@ AUTOENCODERS := $(DECODERS:%=%_0_0) $(DECODERS:%=%_0.001_0) R_0_1 R_0_2 RGP_0_1 
 AUTOENCODER_STEPS ?= 2500
 SWEPT ?= RP
 part = $(word $1,$(subst _, ,$2))
-cluster = $(BIN)/bench run -t prototypes --out runs/results
+prototypes = $(BIN)/bench run -t prototypes --out runs/results
 
 autoencoders: $(AUTOENCODERS:%=autoencoder-%)
 	$(BIN)/bench train multitask --decoders R --out runs/untrained --max-steps 0 --resume
-	$(cluster) -e multitask:runs/untrained,name=untrained -e length
+	$(prototypes) -e multitask:runs/untrained,name=untrained -e length
 
 betas: $(foreach beta,0 0.0001 0.001 0.01 0.1,autoencoder-$(SWEPT)_$(beta)_0)
+
+longer: $(INSTALLED)
+	$(BIN)/bench train multitask --decoders RF --max-steps 10000 --out runs/longer --threads 1 --resume
+	$(prototypes) -e multitask:runs/longer,name=longer
+	$(BIN)/python -m benchmarks rebuilt
 
 autoencoder-%: $(INSTALLED)
 	$(BIN)/bench train multitask --decoders $(call part,1,$*) --beta $(call part,2,$*) \
 		--seed $(call part,3,$*) --max-steps $(AUTOENCODER_STEPS) --out runs/$* --threads 1 --resume
-	$(cluster) -e multitask:runs/$*,name=$*
+	$(prototypes) -e multitask:runs/$*,name=$*

@@ -18,8 +18,9 @@ PARTS = {
     "gpu": "gpu.compare",
     "scale": "scale.growth",
     "softmax": "softmax.compare",
+    "rebuilt": "reconstruction.show",
 }
-ON_REQUEST = ("scale", "softmax")
+ON_REQUEST = ("scale", "softmax", "rebuilt")
 
 
 def main(names: list[str]) -> int:
