@@ -15,6 +15,8 @@ from bench.jobs import Job, Report, run_job
 LOOPBACK = "127.0.0.1"
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 _CONNECT_SECONDS = 10
+# Ctrl-C reaches every process. The client stops the workers, which would each print a traceback.
+_IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
 
 
 @dataclass(frozen=True)
@@ -52,29 +54,13 @@ class Cluster:
         return Cluster([devices[i % len(devices)] for i in range(workers or len(devices))])
 
     def reports(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, Report | BenchError]]:
-        from distributed import KilledWorker, as_completed
-
+        names = {f"worker-{i}": device for i, device in enumerate(self.devices)}
+        jobs = [
+            replace(job, device=self.devices[0]) if self.scheduler else replace(job, devices=names)
+            for job in jobs
+        ]
         with self._client() as client:
-            names = {f"worker-{i}": device for i, device in enumerate(self.devices)}
-            jobs = [
-                replace(job, device=self.devices[0])
-                if self.scheduler
-                else replace(job, devices=names)
-                for job in jobs
-            ]
-            futures = {client.submit(run_job, job, pure=False): job for job in jobs}
-            for future in as_completed(futures, loop=client.loop):
-                outcome: Report | BenchError
-                try:
-                    outcome = future.result()
-                except KilledWorker:
-                    outcome = BenchError(
-                        "every worker that took this encoder died, perhaps for lack of memory. "
-                        "Try fewer workers, or run it without any."
-                    )
-                except Exception as error:
-                    outcome = BenchError(f"the cluster could not run it: {describe(error)}")
-                yield futures[future], outcome
+            yield from _collect(client, jobs)
 
     @contextmanager
     def _client(self) -> Iterator[Any]:
@@ -94,6 +80,30 @@ class Cluster:
             count = len(client.nthreads())
             note(f"running on {count} worker(s)" if count else "waiting for a worker to join")
             yield client
+
+
+def _collect(client: Any, jobs: Sequence[Job]) -> Iterator[tuple[Job, Report | BenchError]]:
+    from distributed import KilledWorker, as_completed
+
+    futures, suspects = {client.submit(run_job, job, pure=False): job for job in jobs}, []
+    for future in as_completed(futures, loop=client.loop):
+        outcome: Report | BenchError
+        try:
+            outcome = future.result()
+        except KilledWorker:
+            if len(jobs) > 1:
+                suspects.append(futures[future])
+                continue
+            outcome = BenchError(
+                "every worker that took this encoder died, perhaps for lack of memory. "
+                "Try a smaller batch_size=, or a larger machine."
+            )
+        except Exception as error:
+            outcome = BenchError(f"the cluster could not run it: {describe(error)}")
+        yield futures[future], outcome
+    # Dask also blames the jobs that were only waiting on a worker, so each gets a turn alone.
+    for job in suspects:
+        yield from _collect(client, [job])
 
 
 def _every_gpu(devices: list[str]) -> list[str]:
@@ -121,7 +131,12 @@ def local_cluster(workers: int) -> Iterator[Any]:
         "dashboard_address": f"{LOOPBACK}:0",  # it serves a health check even with no dashboard
     }
     # Dask's own memory limit would kill a worker that holds a large model.
-    own = {"nthreads": 1, "memory_limit": 0, "silence_logs": logging.CRITICAL}
+    own = {
+        "nthreads": 1,
+        "memory_limit": 0,
+        "silence_logs": logging.CRITICAL,
+        "preload": [_IGNORE_CTRL_C],
+    }
     worker = {"cls": Nanny, "options": shared | own}
     threads = os.environ.get("OMP_NUM_THREADS") or str(max(1, _cores() // workers))
     configuration: dict[str, object] = {

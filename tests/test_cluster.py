@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -72,6 +73,23 @@ def test_killing_a_worker_mid_run_loses_nothing():
     assert Path("died").exists() and dict(os.environ) == before
     assert [r.metrics for r in found] == [r.metrics for r in bench.run([letters, "bow"], KNN)]
     assert len(take_calls()) < 330  # each of the 300 once, and the checks' few
+
+
+def test_an_encoder_that_kills_every_worker_costs_only_its_own_results(pairs):
+    write("m.py", "import os\ndef encode(sentences):\n    os.kill(os.getpid(), 9)")
+    done = cli("run", "-em.py:encode", "-ebow", "-t", pairs, "--workers=1", "--device=cpu")
+    assert done.exit_code == 1 and "m.py:encode: every worker that took this" in done.stderr
+    assert [result.encoder for result in bench.load_results("results")] == ["bow"]
+
+
+def test_ctrl_c_stops_the_workers_without_a_traceback(pairs):
+    write("m.py", "import os, time\ndef encode(s):\n    os.killpg(0, 2)\n    time.sleep(60)")
+    done = command(
+        *("run", "-em.py:encode", "-t", pairs, "--workers=1", "--device=cpu"),
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    assert done.returncode == 130 and "Traceback" not in done.stderr
 
 
 def test_all_that_we_start_listens_on_loopback_and_keeps_strangers_out():

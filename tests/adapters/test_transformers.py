@@ -69,9 +69,11 @@ def test_every_pooling_and_layer_agrees_with_unpadded_passes(tiny_bert, family):
 
 def test_all_layers_come_from_one_pass_and_a_rerun_loads_no_model(tiny_bert, pairs, monkeypatch):
     passes, forward = [], BertModel.forward
-    monkeypatch.setattr(BertModel, "forward", lambda *a, **k: passes.append(1) or forward(*a, **k))
+    monkeypatch.setattr(
+        BertModel, "forward", lambda *a, **k: passes.extend(k["input_ids"]) or forward(*a, **k)
+    )
     first = bench.run(f"bert:{tiny_bert},layer=all", pairs, cache=True)
-    assert (len(first), len(passes)) == (3, 1)
+    assert (len(first), len(passes)) == (3, 15)  # the distinct sentences
     monkeypatch.setattr(AutoModel, "from_pretrained", None)
     again = bench.run(f"bert:{tiny_bert},layer=all", pairs, cache=True)
     assert [r.summary() for r in again] == [r.summary() for r in first]
