@@ -83,12 +83,16 @@ prototypes = $(BIN)/bench run -t prototypes --out runs/results
 autoencoders: $(AUTOENCODERS:%=autoencoder-%)
 	$(BIN)/bench train multitask --decoders R --out runs/untrained --max-steps 0 --resume
 	$(prototypes) -e multitask:runs/untrained,name=untrained -e length
+	$(BIN)/python -m benchmarks algebra
 
 betas: $(foreach beta,0 0.0001 0.001 0.01 0.1,autoencoder-$(SWEPT)_$(beta)_0)
 
+# The best plain autoencoder, and the best VAE.
 longer: $(INSTALLED)
 	$(BIN)/bench train multitask --decoders RF --max-steps 10000 --out runs/longer --threads 1 --resume
-	$(prototypes) -e multitask:runs/longer,name=longer
+	$(BIN)/bench train multitask --decoders RGP --beta 0.001 --max-steps 6500 --out runs/longer-vae \
+		--threads 1 --resume
+	$(prototypes) -e multitask:runs/longer,name=longer -e multitask:runs/longer-vae,name=longer-vae
 	$(BIN)/python -m benchmarks rebuilt
 
 autoencoder-%: $(INSTALLED)

@@ -18,9 +18,10 @@ PARTS = {
     "gpu": "gpu.compare",
     "scale": "scale.growth",
     "softmax": "softmax.compare",
-    "rebuilt": "reconstruction.show",
+    "rebuilt": "autoencoders.rebuilt",
+    "algebra": "autoencoders.algebra",
 }
-ON_REQUEST = ("scale", "softmax", "rebuilt")
+ON_REQUEST = ("scale", "softmax", "rebuilt", "algebra")
 
 
 def main(names: list[str]) -> int:
