@@ -32,7 +32,7 @@ class Cluster:
         devices = [name.strip() for name in device.split(",")]
         if workers is None and scheduler is None and len(devices) == 1:
             return None
-        if workers is not None and workers < max(1, len(devices)):
+        if workers is not None and workers < len(devices):
             raise UsageError(f"--workers must be at least {len(devices)}: one for each device.")
         if scheduler is not None and (workers or len(devices) > 1):
             raise UsageError(
@@ -120,6 +120,7 @@ def local_cluster(workers: int) -> Iterator[Any]:
     from unittest.mock import patch
 
     import dask
+    from dask.system import CPU_COUNT
     from distributed import Nanny, Scheduler, Security, SpecCluster
 
     security = Security.temporary()
@@ -138,7 +139,7 @@ def local_cluster(workers: int) -> Iterator[Any]:
         "preload": [_IGNORE_CTRL_C],
     }
     worker = {"cls": Nanny, "options": shared | own}
-    threads = os.environ.get("OMP_NUM_THREADS") or str(max(1, _cores() // workers))
+    threads = os.environ.get("OMP_NUM_THREADS") or str(max(1, CPU_COUNT // workers))
     configuration: dict[str, object] = {
         "distributed.nanny.pre-spawn-environ": dict.fromkeys(_THREAD_VARIABLES, threads),
         "distributed.scheduler.worker-ttl": None,
@@ -156,9 +157,3 @@ def local_cluster(workers: int) -> Iterator[Any]:
         ) as cluster,
     ):
         yield cluster
-
-
-def _cores() -> int:
-    from dask.system import CPU_COUNT
-
-    return int(CPU_COUNT)

@@ -11,6 +11,7 @@ from bench.core.console import note, track
 from bench.core.contracts import Ints, Sentence
 from bench.core.conversion import converted
 from bench.core.words import words_of
+from bench.live_models import keeping_random_state
 from bench.tasks.corpora import load_corpus
 from bench.tasks.treebank import Treebank
 
@@ -27,12 +28,10 @@ def tag(sentences: list[str]) -> tuple[list[str], float]:
         from nltk.tag import PerceptronTagger
 
         note("training a tagger on GUM")
-        tagger, state = PerceptronTagger(load=False), random.getstate()
-        random.seed(0)  # NLTK shuffles with the global generator
-        try:
+        tagger = PerceptronTagger(load=False)
+        with keeping_random_state():
+            random.seed(0)  # NLTK shuffles with the global generator
             tagger.train(list(_tagged(gum.bank, gum.pool)), nr_iter=_EPOCHS)
-        finally:
-            random.setstate(state)
         accuracy = 100 * fmean(
             found == gold
             for golds in _tagged(gum.bank, gum.test)

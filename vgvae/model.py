@@ -61,8 +61,7 @@ class Vgvae(PairModel):
         mu, kappa = self.encoders.semantic(batch)
         mean, log_variance, embeddings = self.encoders.syntactic(batch)
         y = vmf.sample(mu, kappa, rng)
-        noise = torch.as_tensor(rng.standard_normal(mean.shape)).to(mean)
-        z = mean + (log_variance / 2).exp() * noise
+        z = gaussian_sample(mean, log_variance, rng)
 
         # The ELBO rebuilds x1 from (y1, z1), and PRL from (y2, z1).
         ys = [y, partners(y)] if self.settings.prl else [y]
@@ -101,6 +100,10 @@ class Vgvae(PairModel):
 def partners(rows: Tensor) -> Tensor:
     """Each sentence's row replaced by its paraphrase's."""
     return rows.roll(len(rows) // 2, dims=0)
+
+
+def gaussian_sample(mean: Tensor, log_variance: Tensor, rng: np.random.RandomState) -> Tensor:
+    return mean + (log_variance / 2).exp() * mean.new_tensor(rng.standard_normal(mean.shape))
 
 
 def gaussian_kl(mean: Tensor, log_variance: Tensor) -> Tensor:

@@ -4,10 +4,12 @@ import logging
 import re
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
 from typing import TYPE_CHECKING
+
+from bench.core.context import holding
 
 if TYPE_CHECKING:  # rich is imported late, as `bench list` needs none of it
     from rich.progress import Progress
@@ -39,8 +41,7 @@ class ConsoleHandler(logging.Handler):
         say(level + record.getMessage())
 
 
-@contextmanager
-def showing_progress(enabled: bool = True) -> Iterator[None]:
+def showing_progress(enabled: bool = True) -> AbstractContextManager[None]:
     """Inside, `track` draws bars on a terminal, and writes occasional lines elsewhere."""
     from rich.console import Console
     from rich.progress import (
@@ -61,11 +62,7 @@ def showing_progress(enabled: bool = True) -> Iterator[None]:
         transient=True,
         redirect_stdout=False,
     )
-    token = _bars.set(bars if enabled else None)
-    try:
-        yield
-    finally:
-        _bars.reset(token)
+    return holding(_bars, bars if enabled else None)
 
 
 def draws_bars() -> bool:

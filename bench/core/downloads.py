@@ -2,9 +2,9 @@
 
 import hashlib
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +13,7 @@ from filelock import FileLock
 
 from bench.core import settings
 from bench.core.console import log, note, track
+from bench.core.context import holding
 from bench.core.errors import BenchError, UnavailableError
 from bench.core.files import write, writing
 from bench.core.hashing import file_digest
@@ -42,14 +43,9 @@ class _BadTransferError(Exception):
     pass
 
 
-@contextmanager
-def stocking() -> Iterator[None]:
+def stocking() -> AbstractContextManager[None]:
     """Inside, files found in the mirror are also copied to the downloads folder."""
-    token = _stocking.set(True)
-    try:
-        yield
-    finally:
-        _stocking.reset(token)
+    return holding(_stocking, True)
 
 
 def fetch(file: RemoteFile) -> Path:

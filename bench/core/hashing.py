@@ -3,12 +3,12 @@
 import hashlib
 import json
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
 from bench.core import settings
+from bench.core.context import holding
 from bench.core.errors import BenchError
 from bench.core.files import is_hidden, write
 
@@ -46,14 +46,9 @@ def _hash(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-@contextmanager
-def keeping_digests(enabled: bool = True) -> Iterator[None]:
+def keeping_digests(enabled: bool = True) -> AbstractContextManager[None]:
     """Inside, the digests of large files are also stored for later runs."""
-    token = _keeps_digests.set(enabled)
-    try:
-        yield
-    finally:
-        _keeps_digests.reset(token)
+    return holding(_keeps_digests, enabled)
 
 
 def _hash_once(path: Path) -> str:

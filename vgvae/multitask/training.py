@@ -1,6 +1,6 @@
 """The losses of a training step, and what is measured on the held-out sentences."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping
 from copy import deepcopy
 from functools import partial
@@ -14,7 +14,7 @@ from bench.core.contracts import Ints
 from bench.core.precision import exact_inference
 from bench.core.ragged import Ragged
 from bench.vgvae.loop import Job
-from bench.vgvae.model import gaussian_kl
+from bench.vgvae.model import gaussian_kl, gaussian_sample
 from bench.vgvae.multitask.corpus import ParallelCorpus
 from bench.vgvae.multitask.model import Autoencoder
 from bench.vgvae.multitask.settings import MultitaskSettings
@@ -45,8 +45,7 @@ class MultitaskTraining(nn.Module):
         parts = {}
         if settings.beta:
             parts["KL"] = gaussian_kl(vectors, log_variance).mean()
-            noise = vectors.new_tensor(rng.standard_normal(vectors.shape))
-            vectors = vectors + (log_variance / 2).exp() * noise
+            vectors = gaussian_sample(vectors, log_variance, rng)
         for name, decoder in self.model.decoders.items():
             texts = self._texts[name].take(rows)
             targets, counted = _targets(texts, vectors.device)
@@ -89,7 +88,7 @@ def measure(model: Autoencoder, texts: Mapping[str, Ragged]) -> dict[str, float]
     saves: the loss from the vector of another sentence of about that length, less its own.
     """
     order = texts["R"].lengths.argsort(kind="stable")
-    sums: dict[str, float] = Counter()  # type: ignore[assignment]
+    sums: dict[str, float] = defaultdict(float)
     means = []
     with exact_inference():
         for rows in np.array_split(order, -(-len(order) // _HELD_OUT_AT_ONCE)):
@@ -97,8 +96,7 @@ def measure(model: Autoencoder, texts: Mapping[str, Ragged]) -> dict[str, float]
             means.append(vectors)
             sums["KL"] += gaussian_kl(vectors, log_variance).sum().item()
             if model.settings.beta:  # without the noise, tiny means would pass for information
-                noise = np.random.RandomState(0).standard_normal(vectors.shape)
-                vectors = vectors + (log_variance / 2).exp() * vectors.new_tensor(noise)
+                vectors = gaussian_sample(vectors, log_variance, np.random.RandomState(0))
             for name, decoder in model.decoders.items():
                 targets, counted = _targets(texts[name].take(rows), vectors.device)
                 logits = decoder(vectors, targets)
