@@ -12,7 +12,7 @@ from bench.adapters.huggingface.hub import find_model
 from bench.adapters.huggingface.shortcuts import stopping_early
 from bench.adapters.huggingface.text_network import TextNetwork, count_layers, load_text_network
 from bench.adapters.huggingface.transformer import Dtype, TransformerEncoder, refuse_empty_tokenizer
-from bench.adapters.layers import Combine, Layer, combined, layer_views, view_names
+from bench.adapters.layers import Combine, Layer, NoLayersError, combined, layer_views, view_names
 from bench.core.contracts import DEFAULT_VIEW, Encoded, Sentence, Vectors
 from bench.core.errors import BenchError
 
@@ -128,7 +128,7 @@ class PooledTransformer(TransformerEncoder):
             getattr(layers[number], "shape", ())[:2] != ids.shape
             for number in self._layers.values()
         ):
-            raise self._no_layers()
+            raise NoLayersError(self._files.name)
         return {view: layers[number] for view, number in self._layers.items()}
 
     def _in_one_pass(self, texts: list[str]) -> Vectors:
@@ -154,11 +154,8 @@ class PooledTransformer(TransformerEncoder):
             config = AutoConfig.from_pretrained(self._files.folder, **self._files.options)
             depth = count_layers(config)
         if depth is None:
-            raise self._no_layers()
+            raise NoLayersError(self._files.name)
         return depth
-
-    def _no_layers(self) -> BenchError:
-        return BenchError(f"bench can't read the layers of {self._files.name}. Leave out layer=.")
 
     @cached_property
     def _network(self) -> TextNetwork:

@@ -11,6 +11,11 @@ Layer = list[int] | Literal["all"] | None
 Combine = Literal["mean"] | None
 
 
+class NoLayersError(BenchError):
+    def __init__(self, model: str) -> None:
+        super().__init__(f"bench can't read the layers of {model}. Leave out layer=.")
+
+
 def layer_views(layer: Layer, count: int) -> dict[str, int]:
     """The layers that were asked for, by view. Layer 0 is the embeddings; -1 is the last."""
     numbers = range(count) if layer == "all" else layer or []

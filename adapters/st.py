@@ -11,9 +11,12 @@ from pydantic import NonNegativeInt
 
 from bench.adapters.huggingface import packing, padding
 from bench.adapters.huggingface.hub import ModelFiles, find_model, read_json
+from bench.adapters.huggingface.st_layers import LayerTap
 from bench.adapters.huggingface.st_modules import load_whole
+from bench.adapters.huggingface.text_network import count_layers
 from bench.adapters.huggingface.transformer import SHORTCUT_TEXTS, Dtype, TransformerEncoder
 from bench.adapters.huggingface.untrained import draw_new_weights
+from bench.adapters.layers import Layer, NoLayersError
 from bench.core.contracts import DEFAULT_VIEW, Encoded, Sentence, Vectors
 from bench.core.errors import BenchError, suggest
 
@@ -32,13 +35,13 @@ _OWNERLESS = re.compile(
 class SentenceTransformerEncoder(TransformerEncoder):
     """A sentence-transformers model or folder, with its own pooling."""
 
-    views = (DEFAULT_VIEW,)
     batch_size = 2 * TransformerEncoder.batch_size  # these models are small; more to sort pads less
 
     def __init__(
         self,
         model: str = "sentence-transformers/all-MiniLM-L6-v2",
         *,
+        layer: Layer = None,
         prompt: str | None = None,
         prompt_name: str | None = None,
         revision: str | None = None,
@@ -56,13 +59,24 @@ class SentenceTransformerEncoder(TransformerEncoder):
             prompt = _stored_prompt(files, prompt_name)
         super().__init__(files, prompt, dtype, untrained, device)
         self._otherwise = f"try bert:{files.name}, or {self._otherwise}"
+        # Which layers there are is known only once the model is loaded.
+        self._layer, self.views = layer, () if layer else (DEFAULT_VIEW,)
 
     def encode(self, batch: Sequence[Sentence]) -> Encoded:
         texts = [sentence.text for sentence in batch]
-        network = getattr(self._reader, "auto_model", self._model)
+        network, tap = getattr(self._reader, "auto_model", self._model), self._tap
         with self._running(network, lambda: self._ids(texts)):
             is_short = max(map(len, texts)) <= _LONGEST_IN_ONE_TABLE
-            return (self._can_pack and is_short and self._packed(texts)) or self._encode(texts)
+            found = (self._can_pack and is_short and self._packed(texts)) or self._encode(texts)
+        return Encoded(tap.split(found[DEFAULT_VIEW]), found.counts) if tap else found
+
+    @cached_property
+    def _tap(self) -> LayerTap | None:
+        if not self._layer:
+            return None
+        if (depth := self._reader and count_layers(self._reader.auto_model.config)) is None:
+            raise NoLayersError(self._files.name)
+        return LayerTap(self._model, self._reader, self._layer, depth, self._files.name)
 
     def _packed(self, texts: list[str]) -> Encoded | None:
         """Tokenises once, and hands the model its rows. None if a sentence has no tokens."""

@@ -8,7 +8,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from bench.api import RunError, SentenceEncoder, load_encoder, load_results, read_pairs, run
+    from bench.api import (
+        RunError,
+        SentenceEncoder,
+        load_encoder,
+        load_results,
+        profile,
+        read_pairs,
+        run,
+    )
     from bench.core.contracts import Embed, Encoder, Metric, Outcomes, Sentence, Task
     from bench.core.errors import BenchError, UsageError
     from bench.core.facts import Facts
@@ -35,6 +43,7 @@ __all__ = [
     "encoder",
     "load_encoder",
     "load_results",
+    "profile",
     "read_pairs",
     "read_treebank",
     "run",

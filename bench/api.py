@@ -1,6 +1,6 @@
 """The Python API. The command line is a thin layer over it."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -22,14 +22,21 @@ from bench.plugins.experiments import Experiment, is_experiment, placing, read_e
 from bench.plugins.live_models import keeping_random_state
 from bench.plugins.plans import plan_encoder
 from bench.plugins.registry import Registry
+from bench.profiles.profile import Profile, make_profile
 from bench.results.stored import load_folder
 from bench.running import runner
 from bench.running.cluster import Cluster
 from bench.running.dispatch import dispatch
 from bench.running.failures import Failure
-from bench.running.planning import DEFAULT_ENCODERS, DEFAULT_TASKS, Named, RunPlan
-
-Files = str | Path | Iterable[str | Path]
+from bench.running.planning import (
+    DEFAULT_ENCODERS,
+    DEFAULT_TASKS,
+    Files,
+    Named,
+    RunPlan,
+    as_files,
+    as_named,
+)
 
 
 class RunError(BenchError):
@@ -80,7 +87,7 @@ def run(
     experiment = encoders if isinstance(encoders, Experiment) else Experiment()
     if is_experiment(encoders):
         experiment = read_experiment(Path(str(encoders)))
-    flags, files = experiment.flags, list(_files(plugins))
+    flags, files = experiment.flags, as_files(plugins)
     folder = flags.out if out is None else Path(out).expanduser()
     if experiment.folder:
         if tasks is not None:
@@ -110,6 +117,28 @@ def run(
     if plan.failures and not on_failure:
         raise RunError(plan.failures, results) from plan.failures[0].error
     return results
+
+
+def profile(
+    encoder: object,
+    *,
+    out: str | Path | None = None,
+    cache: bool = False,
+    device: str = "auto",
+    plugins: Files = (),
+    progress: bool = False,
+) -> Profile:
+    """What one encoder captures, beside the controls and the published encoders. Print it.
+
+    Args:
+        encoder: A spec, a function or an object with `.encode`.
+        out: The folder for its HTML page and its results. Without it, nothing is written.
+        cache, device, plugins, progress: As for `run`.
+    """
+    folder = None if out is None else Path(out).expanduser()
+    with keeping_random_state(), showing_progress(progress), keeping_digests(cache):
+        registry, device = _sound_registry(plugins), resolve_device(str(device))
+        return make_profile(_unwrapped(encoder), registry, device, cache, folder)
 
 
 class SentenceEncoder:
@@ -166,10 +195,7 @@ def load_encoder(
         options: Those of its spec, such as `layer=8`.
     """
     with keeping_random_state(), showing_progress(progress), keeping_digests(cache):
-        registry = Registry(_files(plugins))
-        if registry.problems:
-            raise BenchError("\n  ".join(registry.problems))
-        plan = plan_encoder(encoder, registry, **options)
+        plan = plan_encoder(encoder, _sound_registry(plugins), **options)
         return SentenceEncoder(LoadedEncoder(plan, resolve_device(str(device))), cache, progress)
 
 
@@ -212,25 +238,23 @@ def fetch(
     """Download and convert all that a run would. Here even the defaults never fall back."""
     encoders, tasks = encoders or DEFAULT_ENCODERS, tasks or DEFAULT_TASKS
     with showing_progress(), stocking(), keeping_digests():
-        plan = RunPlan(_named(encoders), _named(tasks), Registry(_files(plugins)), on_failure)
+        plan = RunPlan(_named(encoders), _named(tasks), Registry(as_files(plugins)), on_failure)
         for task in plan.load_tasks("cpu"):
             note(f"{task.label}: ready")
         for encoder in plan.load_encoders("cpu"):
             note(f"{encoder.plan.label}: ready")
 
 
-def _files(files: Files) -> Iterable[str | Path]:
-    return [files] if isinstance(files, str | Path) else files
+def _sound_registry(plugins: Files) -> Registry:
+    registry = Registry(as_files(plugins))
+    if registry.problems:
+        raise BenchError("\n  ".join(registry.problems))
+    return registry
 
 
-def _named(given: Any) -> Named | None:
-    if given is None:
-        return None
-    if isinstance(given, Mapping):
-        return [(str(name), _unwrapped(each)) for name, each in given.items()]
-    # A torch Sequential is iterable, but is one model.
-    is_one = not isinstance(given, Iterable) or callable(given) or hasattr(given, "encode")
-    return [(None, _unwrapped(each)) for each in ([given] if is_one else given)]
+def _named(given: object) -> Named | None:
+    named = as_named(given)
+    return named and [(name, _unwrapped(each)) for name, each in named]
 
 
 def _unwrapped(given: object) -> object:

@@ -25,7 +25,7 @@ PARTS = {
     "softmax": "softmax.compare",
     "rebuilt": "autoencoders.rebuilt",
     "algebra": "autoencoders.algebra",
-    "separation": "separation.report",
+    "separation": "leaderboard.separation.report",
     "solver": "probes.beside_scikit_learn",
     "senteval": "probes.beside_senteval",
     "probe-size": "probes.memory",
@@ -42,7 +42,7 @@ def main(names: list[str]) -> int:
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", RAYON_NUM_THREADS="1")
     missed = 0
     for name in names or [name for name in PARTS if name not in ON_REQUEST]:
-        module, function = PARTS[name].split(".")
+        module, function = PARTS[name].rsplit(".", 1)
         for row in getattr(import_module(f"benchmarks.{module}"), function)():
             print(f"{name:11}{row}", flush=True)
             missed += getattr(row, "is_missed", False)

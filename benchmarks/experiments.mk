@@ -3,8 +3,9 @@
 .PHONY: leaderboard rows shipped autoencoders betas longer
 .PRECIOUS: trained-row-% trained-autoencoder-%
 
-leaderboard: trained-row-wordavg trained-row-blstmavg trained-autoencoder-RGP_0.001_0
-	$(BIN)/python -m benchmarks.publish
+# ALL=1 also fills the cells that are left out for their cost.
+leaderboard: $(INSTALLED) $(if $(ALL),trained-row-wordavg trained-row-blstmavg trained-autoencoder-RGP_0.001_0)
+	$(BIN)/python -m benchmarks.leaderboard.publish $(if $(ALL),--all)
 	$(BIN)/python -m benchmarks separation
 
 # The first paper's twelve rows.

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from bench.core.errors import BenchError, UsageError, suggest
 from bench.core.facts import Facts
 from bench.data.hashing import digest
 from bench.leaderboard.keys import Name
+from bench.leaderboard.not_measured import NotMeasured
+from bench.leaderboard.ranks import Rank, ranks_of
 from bench.results import names
 from bench.results.names import STS7
 from bench.results.significance import LEVEL, Score, holm, paired_test
@@ -31,6 +34,7 @@ _ORDER: tuple[str, ...] = (
     "syntax-rsa",
 )
 _ORDER += ("probe",)
+_LAYER = re.compile(r"^layer([0-9]{1,9})(?:-|$)")
 
 
 @dataclass(frozen=True)
@@ -45,8 +49,13 @@ class Row:
 
     @property
     def layer(self) -> int | None:
-        found = re.fullmatch(r"layer([0-9]{1,9})", self.view)
+        found = _LAYER.match(self.view)
         return int(found[1]) if found else None
+
+    @property
+    def series(self) -> "Row":
+        """What its layers have in common: `layer8-whiten` is of the series `whiten`."""
+        return replace(self, view=_LAYER.sub("", self.view) or DEFAULT_VIEW)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,12 +106,19 @@ class Column:
                 table[language][row] = figures[self.metric]
         return table
 
-    def without(self, encoders: Container[str]) -> "Column":
+    @cached_property
+    def ranks(self) -> dict[Row, Rank]:
+        return ranks_of(self.scores, self.higher_is_better)
+
+    def only(self, rows: Container[Row]) -> "Column":
         return replace(
             self,
-            scores={row: s for row, s in self.scores.items() if row.encoder not in encoders},
-            results={row: r for row, r in self.results.items() if row.encoder not in encoders},
+            scores={row: score for row, score in self.scores.items() if row in rows},
+            results={row: result for row, result in self.results.items() if row in rows},
         )
+
+    def without(self, encoders: Container[str]) -> "Column":
+        return self.only({row for row in self.scores if row.encoder not in encoders})
 
     def leaders(self) -> set[Row]:
         """The best, and those that a paired test with Holm's correction can't separate from it."""
@@ -134,6 +150,7 @@ class Board:
     warnings: list[str] = field(default_factory=list)  # of means over unequal runs
     x: str | None = None
     points: dict[str, tuple[str, str]] = field(default_factory=dict)  # an encoder's curve and x
+    not_measured: Sequence[NotMeasured] = ()
 
     def of_kind(self, *kinds: str) -> list[Column]:
         return [c for kind in kinds for c in self.columns if c.kind == kind and c.results]
@@ -210,11 +227,6 @@ def in_order(rows: Iterable[Row], as_if: Mapping[str, str] | None = None) -> lis
         return row.is_control, natural(name), row.encoder, natural(row.view), row.view
 
     return sorted(rows, key=place)
-
-
-def without_inner_layers(rows: Sequence[Row]) -> list[Row]:
-    last = {row.encoder: row for row in rows if row.layer is not None}
-    return [row for row in rows if row.layer is None or row == last[row.encoder]]
 
 
 def _changed(examples: Mapping[str, Result]) -> list[str]:

@@ -1,7 +1,5 @@
-"""The pictures. Colours are Okabe and Ito's, and a marker always doubles the colour."""
+"""The pictures. Colours are Okabe and Ito's, and a marker or a label always doubles the colour."""
 
-import textwrap
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import cycle, groupby
 from typing import Any
@@ -12,12 +10,14 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
-from matplotlib.transforms import Bbox
 
 from bench.core.console import printable, shortened
-from bench.leaderboard.board import Board, Column, Row, without_inner_layers
+from bench.leaderboard.board import Board, Column, Row
 from bench.leaderboard.curves import curves_of, is_number, xs_of
-from bench.leaderboard.pictures import scored_in, sweeps, usual_lengths
+from bench.leaderboard.labels import Label, label_ends, label_points, wrap
+from bench.leaderboard.pictures import length_bins, scored_in, sweeps
+from bench.leaderboard.questions import OTHER, floor_of, question_of, strongest_control
+from bench.leaderboard.views import without_inner_layers
 from bench.results.significance import Score
 
 _COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -27,75 +27,83 @@ _REFERENCE_LINES = {"floor": ":", "ceiling": (0, (6, 3))}
 
 Style = dict[str, Any]
 _DOTS: Style = {"linestyle": "", "alpha": 0.85, "markersize": 3.5, "markeredgewidth": 0}
-_Point = tuple[float, float]
+_DOTS["rasterized"] = True  # thousands of them would make most of a page's bytes
 _Grid = Mapping[str, Mapping[Row, float | None]]
+_LEAST_SPAN = 20  # of a built-in task's axis, so that noise does not look like a cliff
 _MOST_ROWS = 64  # of a heat map; past that, it shows only the last layer of a sweep
 
 
-def draw_map(board: Board, columns: list[Column]) -> Figure:
-    (across, up), styles = columns, _styles(board)
-    figure, (axes,) = _panels(1, 1, (6.4, 4.8))
-    legend: dict[str, Any] = {}
-    labels, points, lines = [], list[_Point](), list[_Point]()
-    for encoder, group in groupby(scored_in(columns), key=lambda row: row.encoder):
+def draw_map(_board: Board, columns: list[Column]) -> Figure:
+    across, up = columns
+    figure, (axes,) = _panels(1, 1, (8.6, 5.6))
+    labels = []
+    for _, group in groupby(scored_in(columns), key=lambda row: row.encoder):
         rows = list(group)
         (x, x_low, x_high), (y, y_low, y_high) = (
             _series(c.scores[r] for r in rows) for c in columns
         )
-        bars = {"color": styles[encoder]["color"], "linewidth": 0.7, "alpha": 0.55}
+        color = _GREY if rows[0].is_control else _COLORS[len(rows) > 1]
+        bars: Style = {"color": color, "linewidth": 0.7, "alpha": 0.25}
         axes.hlines(y, x_low, x_high, **bars)
         axes.vlines(x, y_low, y_high, **bars)
-        is_crowded = len(rows) > 4
-        size = 3 if is_crowded else 5.5
-        (legend[encoder],) = axes.plot(x, y, linewidth=1.1, markersize=size, **styles[encoder])
-        points += zip(x, y, strict=True)
-        trail = np.linspace(0, len(rows) - 1, 100 * len(rows))
-        lines += zip(*(np.interp(trail, range(len(rows)), each) for each in (x, y)), strict=True)
-        ends = (0, len(rows) - 1) if is_crowded else range(len(rows))
-        labels += [(rows[i].view, x[i], y[i]) for i in ends if len(rows) > 1]
-    for name, value in up.references.items():
-        legend[f"{name} "] = axes.axhline(value, **_reference(name))
+        fill = "white" if rows[0].is_control else color
+        axes.plot(x, y, **bars)
+        axes.plot(x, y, "o", color=color, markerfacecolor=fill, markersize=5, zorder=4)
+        labels += [Label(row.label, x[i], y[i], _ink(color)) for i, row in enumerate(rows)]
+    if (floor := floor_of(up)) is not None:
+        axes.axhline(floor, **_reference("floor"))
     axes.set(
-        xlabel=_wrap(f"meaning: {across.heading}", 70), ylabel=_wrap(f"syntax: {up.heading}", 55)
+        xlabel=wrap(f"meaning: {across.heading}", 70), ylabel=wrap(f"syntax: {up.heading}", 55)
     )
-    axes.margins(0.08)
-    _legend(figure, legend)
-    _label_points(axes, labels, points, lines)
+    axes.margins(0.14, 0.1)
+    label_points(axes, labels)
     return figure
 
 
-def draw_by_length(board: Board, columns: list[Column]) -> Figure:
-    figure, panels = _panels(len(columns), 2, (4.2, 3.8))
-    styles, legend = _styles(board), {}
+def draw_by_length(_board: Board, columns: list[Column]) -> Figure:
+    figure, panels = _panels(len(columns), 1, (7.4, 3.3))
+    colors = dict(zip(dict.fromkeys(r for c in columns for r in c.scores), cycle(_COLORS)))
     for axes, column in zip(panels, columns, strict=True):
-        rows = without_inner_layers(scored_in([column]))
-        for encoder, group in groupby(rows, key=lambda row: row.encoder):
-            for row, dashes in zip(group, cycle(["-", "--", "-.", ":"])):
-                style = {"linestyle": dashes, "linewidth": 1, "markersize": 3, **styles[encoder]}
-                (legend[row.label],) = axes.plot(*_curve(column, row, column.metric), **style)
+        bins, rows, labels = length_bins(column), list(column.scores), []
+        for row, marker in zip(rows, _MARKERS, strict=False):
+            color = _GREY if row.is_control else colors[row]
+            values = _binned(column, row, column.metric)
+            axes.plot(values, color=color, marker=marker, linewidth=1.2, markersize=4)
+            labels.append(Label(row.label, len(bins) - 1, values[-1], _ink(color)))
         for name in column.references:
-            (legend[f"{name} "],) = axes.plot(*_curve(column, rows[0], name), **_reference(name))
-        axes.set(xlabel="words", ylabel=_wrap(column.heading, 45), ylim=(0, None))
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
-    _legend(figure, legend)
+            axes.plot(values := _binned(column, rows[0], name), **_reference(name))
+            labels.append(Label(name, len(bins) - 1, values[-1], "black"))
+        axes.set_xticks(range(len(bins)), list(bins))
+        axes.set(xlabel="words", ylabel=wrap(column.heading, 40), ylim=(0, None))
+        label_ends(axes, labels)
     return figure
 
 
-def draw_by_layer(board: Board, columns: list[Column]) -> Figure:
+def draw_by_layer(_board: Board, columns: list[Column]) -> Figure:
     figure, panels = _panels(len(columns), 3, (3, 2.7))
-    styles, legend = _styles(board), {}
+    series = dict.fromkeys(each for column in columns for each in sweeps(column))
+    looks = dict(zip(series, zip(cycle(_COLORS), cycle(_MARKERS)), strict=False))
+    legend = {}
     for axes, column in zip(panels, columns, strict=True):
-        for encoder, rows in sweeps(column).items():
-            layers = [row.layer or 0 for row in rows]
+        for each, rows in sweeps(column).items():
+            layers, (color, marker) = [row.layer or 0 for row in rows], looks[each]
             values, low, high = _series(column.scores[row] for row in rows)
-            axes.fill_between(layers, low, high, color=styles[encoder]["color"], alpha=0.15, lw=0)
-            (legend[encoder],) = axes.plot(layers, values, markersize=3.5, **styles[encoder])
-        if (floor := column.references.get("floor")) is not None:
+            axes.fill_between(layers, low, high, color=color, alpha=0.15, lw=0)
+            (legend[each.label],) = axes.plot(layers, values, marker=marker, ms=3.5, color=color)
+        if (floor := floor_of(column)) is not None:
             legend["floor "] = axes.axhline(floor, **_reference("floor"))
+        title = wrap(column.heading, 34)
+        if control := strongest_control(column):
+            level = column.scores[control].value or 0
+            legend["strongest control "] = axes.axhline(level, color=_GREY, ls="--", lw=1.2)
+            title += f"\ncontrol: {shortened(printable(control.label), 26)}"
+        bottom, top = axes.get_ylim()
+        if question_of(column) != OTHER and (spare := (_LEAST_SPAN - top + bottom) / 2) > 0:
+            axes.set_ylim(bottom - spare, top + spare)
         axes.set_xlabel("layer")
-        axes.set_title(_wrap(column.heading, 34), fontsize=9)
+        axes.set_title(title, fontsize=9)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 4, 5, 10]))
-    _legend(figure, legend)
+    _legend(figure, legend, is_below=True)
     return figure
 
 
@@ -129,8 +137,8 @@ def draw_curves(board: Board, columns: list[Column]) -> Figure:
                 look = {"color": _GREY} if row.is_control else styles.get(row.label) or next(looks)
                 color = styles.setdefault(row.label, look)["color"]
                 legend[row.label] = axes.axhline(level, color=color, linestyle=dashes, lw=1)
-        axes.set_xlabel(_wrap(str(board.x), 34))
-        axes.set_title(_wrap(column.heading, 34), fontsize=9)
+        axes.set_xlabel(wrap(str(board.x), 34))
+        axes.set_title(wrap(column.heading, 34), fontsize=9)
     _legend(figure, legend)
     return figure
 
@@ -187,7 +195,7 @@ def _heat_maps(board: Board, grids: Sequence[tuple[Column, str, _Grid]]) -> Figu
         )
         names = [shortened(printable(name), 32) for name in grid]
         axes.set_xticks(np.arange(len(grid)) + 0.5, names, rotation=35, ha="right")
-        axes.set_title(_wrap(title, 70), fontsize=9)
+        axes.set_title(wrap(title, 70), fontsize=9)
         axes.invert_yaxis()
         axes.tick_params(length=0)
         axes.spines[:].set(visible=False)
@@ -209,7 +217,7 @@ def draw_prototypes(_board: Board, columns: list[Column]) -> Figure:
         axes.set(xticks=[], yticks=[])
         axes.spines[:].set(visible=True, color="#cccccc")
         score = column.results[row].score or 0
-        axes.set_title(f"{_wrap(row.label, 32)}\nerror {score:.0f}", fontsize=9)
+        axes.set_title(f"{wrap(row.label, 32)}\nerror {score:.0f}", fontsize=9)
     _legend(figure, legend, markerscale=2)
     return figure
 
@@ -217,6 +225,7 @@ def draw_prototypes(_board: Board, columns: list[Column]) -> Figure:
 DRAWINGS: dict[str, Callable[[Board, list[Column]], Figure]] = {
     "curve": draw_curves,
     "map": draw_map,
+    "map-probes": draw_map,
     "by-length": draw_by_length,
     "by-layer": draw_by_layer,
     "probes": draw_probes,
@@ -225,17 +234,8 @@ DRAWINGS: dict[str, Callable[[Board, list[Column]], Figure]] = {
 }
 
 
-def _styles(board: Board) -> dict[str, Style]:
-    """An encoder looks the same in every picture. Controls are grey and hollow."""
-    styles: dict[str, Style] = {}
-    for is_control in (False, True):
-        views = Counter(row.encoder for row in board.rows if row.is_control == is_control)
-        # Those drawn as lines choose first, since a line shows only its colour.
-        encoders = [encoder for encoder, _ in views.most_common()]
-        for encoder, color, marker in zip(encoders, cycle(_COLORS), cycle(_MARKERS)):
-            look = {"color": _GREY, "markerfacecolor": "white"} if is_control else {"color": color}
-            styles[encoder] = {"marker": marker, "zorder": 2 if is_control else 3, **look}
-    return styles
+def _ink(color: str) -> str:
+    return "#555555" if color == _GREY else color
 
 
 def _reference(name: str) -> Style:
@@ -250,63 +250,31 @@ def _panels(count: int, most_across: int, size: tuple[float, float]) -> tuple[Fi
     return figure, [figure.add_subplot(down, across, number + 1) for number in range(count)]
 
 
-def _legend(figure: Figure, lines: dict[str, Line2D], **options: Any) -> None:
-    """Beside the figure, where it can cover nothing. Saving widens the page to hold it."""
-    labels = [_wrap(label, 40) for label in lines]
+def _legend(
+    figure: Figure, lines: dict[str, Line2D], is_below: bool = False, **options: Any
+) -> None:
+    """Outside the figure, where it can cover nothing. Saving widens the page to hold it."""
+    labels = [wrap(label, 40) for label in lines]
+    options |= {"ncols": int(figure.get_figwidth() // 3)} if is_below else {}
     legend = figure.legend(
         list(lines.values()),
         ["x"] * len(labels),
         loc="upper left",
-        bbox_to_anchor=(1, 1),
+        bbox_to_anchor=(0, 0) if is_below else (1, 1),
         **options,
     )
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set_text(label)  # afterwards, as matplotlib drops a label that begins with "_"
 
 
-def _wrap(text: str, width: int) -> str:
-    return textwrap.fill(shortened(printable(text), 3 * width), width)
-
-
-def _curve(column: Column, row: Row, name: str) -> tuple[list[int], np.ndarray]:
-    lengths, by_length = usual_lengths(column), column.results[row].breakdowns["length"]
-    return lengths, np.array([by_length[str(n)][name] for n in lengths], float)
+def _binned(column: Column, row: Row, name: str) -> list[float]:
+    """Each bin's mean over its sentences."""
+    by_length = column.results[row].breakdowns["length"]
+    bins = ([by_length[length] for length in each] for each in length_bins(column).values())
+    tables = (np.array([(f[name], f["n"]) for f in figures], float) for figures in bins)
+    return [float(np.average(table[:, 0], weights=table[:, 1])) for table in tables]
 
 
 def _series(scores: Iterable[Score]) -> np.ndarray:
     """The values, the intervals' lower ends and their upper ends."""
     return np.array([(s.value, *(s.ci or (s.value, s.value))) for s in scores], float).T
-
-
-def _label_points(
-    axes: Axes,
-    labels: Sequence[tuple[str, float, float]],
-    points: Sequence[_Point],
-    lines: Sequence[_Point],
-) -> None:
-    """Each label takes the nearest place that covers no point, line or other label."""
-    axes.figure.draw_without_rendering()  # type: ignore[union-attr]
-    taken = [Bbox.from_bounds(x - 6, y - 6, 12, 12) for x, y in axes.transData.transform(points)]
-    crossed = axes.transData.transform(lines)
-    inside = axes.get_window_extent()
-    turns = np.radians([45, 135, -45, -135, 90, -90, 0, 180])
-    offsets = [(r * np.cos(t), r * np.sin(t)) for r in (14, 22, 32, 45, 65) for t in turns]
-    for label, x, y in labels:
-        for dx, dy in offsets:
-            place: Style = {
-                "xytext": (dx, dy),
-                "textcoords": "offset points",
-                "horizontalalignment": ("right", "center", "left")[int(np.sign(round(dx))) + 1],
-                "verticalalignment": ("top", "center", "bottom")[int(np.sign(round(dy))) + 1],
-                "fontsize": 8,
-            }
-            trial = axes.annotate(_wrap(label, 20), (x, y), **place)
-            box = trial.get_window_extent().padded(1)
-            trial.remove()
-            is_free = not box.count_overlaps(taken) and not box.count_contains(crossed)
-            if is_free and all(inside.contains(*c) for c in box.corners()):
-                leader = {"arrowstyle": "-", "linewidth": 0.5, "shrinkA": 0, "shrinkB": 3}
-                place |= {"arrowprops": leader, "in_layout": False}
-                axes.annotate(_wrap(label, 20), (x, y), **place)
-                taken.append(box)
-                break

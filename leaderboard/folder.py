@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -11,8 +12,10 @@ from bench.core.console import log, note
 from bench.core.errors import BenchError
 from bench.data.files import write
 from bench.leaderboard.board import Board, build_board
-from bench.leaderboard.formats.markdown import PICTURES, to_markdown
-from bench.leaderboard.pictures import NAMES, Picture, pictures_of
+from bench.leaderboard.formats.markdown import to_markdown
+from bench.leaderboard.not_measured import read_not_measured
+from bench.leaderboard.pictures import NAMES, PICTURES, Picture, pictures_of
+from bench.leaderboard.sections import sections_of
 from bench.results.stored import Result, load_folder
 
 LEADERBOARD = "LEADERBOARD.md"
@@ -39,7 +42,8 @@ def rewrite_leaderboard(
         for problem in problems if draw else ():
             log.warning("%s", problem)
         if results:
-            write_leaderboard(lay_out(results), folder, draw)
+            board = replace(lay_out(results), not_measured=read_not_measured(folder))
+            write_leaderboard(board, folder, draw)
 
 
 def write_leaderboard(board: Board, folder: Path, draw: bool = True) -> None:
@@ -51,7 +55,7 @@ def write_leaderboard(board: Board, folder: Path, draw: bool = True) -> None:
         note(f"drawing {PICTURES}/{picture.name}")
         for kind, content in picture.render(*_KINDS).items():
             write(folder / PICTURES / f"{picture.name}.{kind}", content)
-    write(folder / LEADERBOARD, to_markdown(board, pictures).encode())
+    write(folder / LEADERBOARD, to_markdown(sections_of(board, pictures)).encode())
     for name, kind in product(set(NAMES) - {picture.name for picture in pictures}, _KINDS):
         (folder / PICTURES / f"{name}.{kind}").unlink(missing_ok=True)
 

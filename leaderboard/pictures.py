@@ -2,27 +2,34 @@
 
 import io
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 from bench.data.hashing import digest
 from bench.leaderboard.board import Board, Column, Row
 from bench.leaderboard.curves import curves_of
+from bench.leaderboard.questions import READABLE, question_of, strongest_control, without_languages
+from bench.leaderboard.views import main_rows
 
 _STYLE = {
     "font.size": 9,
     "text.parse_math": False,  # names stay text
     "svg.hashsalt": "bench",  # else ids are random
     "pdf.fonttype": 42,
+    "savefig.dpi": 150,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
 }
 # Of the drawing code. Raising it has the pictures of users' folders drawn again.
-VERSION = 1
-MOST_ENCODERS = 18  # more can't be told apart, and take minutes to draw
+VERSION = 2
+PICTURES = "pictures"  # the folder beside the leaderboard
+MOST_ENCODERS = 24  # more can't be told apart, and take minutes to draw
 MOST_PANELS = 24
-NAMES = ("curve", "map", "by-length", "by-layer", "probes", "languages", "prototypes")
+NAMES = ("curve", "map", "map-probes", "by-length", "by-layer", "probes", "languages", "prototypes")
+_EDGES, _LEAST_IN_BIN = (0, 5, 10, 15, 20, 30, 50), 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +49,7 @@ class Picture:
         curves = (
             [] if self.name != "curve" else [self.board.x, self.board.points, self.board.groups]
         )
-        return digest(VERSION, self.board.rows, headings, scores, results, *curves)
+        return digest(VERSION, headings, scores, results, *curves)
 
     def render(self, *formats: str) -> dict[str, bytes]:
         from matplotlib import style
@@ -65,22 +72,13 @@ class Picture:
 
 
 def pictures_of(board: Board) -> list[Picture]:
-    pictures = []
-    meanings = sorted(board.of_kind("sts"), key=lambda column: column.title != "sts-b")
-    pairs = [[x, y] for y in board.of_kind("pos-knn", "parse-knn", "ted-knn") for x in meanings]
-    if pairs and scored_in(axes := max(pairs, key=lambda pair: len(scored_in(pair)))):
-        caption = "Bars are 95% intervals. A line joins the views of one model."
-        pictures.append(Picture("map", "Meaning against syntax", caption, board, axes))
-    by_length = board.of_kind("parse-knn", "pos-knn")
-    if columns := [c for c in by_length if c.references and scored_in([c]) and usual_lengths(c)]:
-        caption = (
-            "Lengths up to 30 that have at least 5 test sentences. Of a sweep, the last layer."
-        )
-        pictures.append(Picture("by-length", "Score by sentence length", caption, board, columns))
-    if columns := [column for column in board.columns if sweeps(column) and column.kind != "probe"]:
+    main = set(main_rows(board))
+    pictures = [*_maps(board, main), *_by_length(board, main)]
+    shown = without_languages(board.columns)
+    if columns := [column for column in shown if sweeps(column) and column.kind != "probe"]:
         caption = "Bands are 95% intervals. A layer that is chosen by its test score is overrated."
         pictures.append(Picture("by-layer", "Score by layer", caption, board, columns))
-    if probes := [column for column in board.of_kind("probe") if scored_in([column])]:
+    if probes := [column for column in shown if column.kind == "probe" and scored_in([column])]:
         tasks = {result.task for column in probes for result in column.results.values()}
         means = [
             c for c in board.of_kind("average") if set(c.members) <= tasks and not c.by_language
@@ -96,15 +94,45 @@ def pictures_of(board: Board) -> list[Picture]:
     if columns := [column for column in board.columns if column.by_language]:
         caption = "Darker is better. The controls are under the line."
         pictures.append(Picture("languages", "Score by language", caption, board, columns))
-    columns = [c.without(board.groups) for c in board.of_kind("prototypes")[:1]]
+    columns = [c.only(main).without(board.groups) for c in board.of_kind("prototypes")[:1]]
     if any(column.results for column in columns):
-        caption = "t-SNE of the first 30 sentences of each template. Of a sweep, the last layer."
+        caption = "t-SNE of the first 30 sentences of each template."
         pictures.append(Picture("prototypes", "The prototypes", caption, board, columns))
     pictures = [*_curve(board), *map(_legible, pictures)]
-    # An encoder that is in no picture must not change the others' colours.
-    drawn = {row for picture in pictures for column in picture.columns for row in column.scores}
-    board = replace(board, rows=[row for row in board.rows if row in drawn])
-    return [replace(picture, board=board) for picture in pictures]
+    return pictures
+
+
+def _maps(board: Board, main: set[Row]) -> Iterator[Picture]:
+    """Of several tasks of a kind, each axis is the one that most encoders have."""
+    meanings = sorted(board.of_kind("sts"), key=lambda column: column.title != "sts-b")
+    averages = [c for c in board.of_kind("average") if question_of(c) == READABLE]
+    caption = (
+        "Bars are 95% intervals, and a line joins the views of one model. Controls are hollow, "
+        "and a dotted line is the floor."
+    )
+    for name, title, syntax in (
+        ("map", "Meaning against syntax", board.of_kind("pos-knn", "parse-knn", "ted-knn")),
+        ("map-probes", "Meaning against what a probe can read", without_languages(averages)),
+    ):
+        pairs = [[x.only(main), y.only(main)] for y in syntax for x in meanings]
+        if pairs and scored_in(axes := max(pairs, key=lambda pair: len(scored_in(pair)))):
+            yield Picture(name, title, caption, board, axes)
+
+
+def _by_length(board: Board, main: set[Row]) -> Iterator[Picture]:
+    columns = []
+    for kind in ("parse-knn", "pos-knn"):
+        usable = (c.only(main) for c in board.of_kind(kind) if c.references and length_bins(c))
+        for column in sorted(usable, key=lambda column: -column.n)[:1]:
+            encoders = [row for row in column.ranks if not row.is_control]
+            if rows := {*encoders[:2], *encoders[-1:], *filter(None, [strongest_control(column)])}:
+                columns.append(column.only(rows))
+    caption = (
+        "The two best encoders, the worst, and the strongest control. A point is the mean over its "
+        "test sentences. The result files have every encoder and length."
+    )
+    if columns:
+        yield Picture("by-length", "Score by sentence length", caption, board, columns)
 
 
 def _curve(board: Board) -> list[Picture]:
@@ -142,7 +170,7 @@ def _legible(picture: Picture) -> Picture:
     best: dict[str, tuple[bool, float]] = {}
     for column in columns:
         sign = 1 if column.higher_is_better else -1
-        rows = scored_in(columns if picture.name == "map" else [column])
+        rows = scored_in(columns if picture.name.startswith("map") else [column])
         for row in sorted(rows, key=lambda r: sign * (column.scores[r].value or 0)):
             if not is_sweep or row.layer is not None:
                 best[row.encoder] = row.is_control, sign * (column.scores[row].value or 0)
@@ -167,16 +195,21 @@ def scored_in(columns: list[Column]) -> list[Row]:
     ]
 
 
-def usual_lengths(column: Column) -> list[int]:
+def length_bins(column: Column) -> dict[str, list[str]]:
+    """The lengths in each bin that has enough test sentences."""
     by_length = next(iter(column.results.values())).breakdowns.get("length", {})
-    lengths = (int(length) for length, figures in by_length.items() if (figures["n"] or 0) >= 5)
-    return sorted(length for length in lengths if length <= 30)
+    bins = {f"{a + 1}–{b}": [n for n in by_length if a < int(n) <= b] for a, b in pairwise(_EDGES)}
+    return {
+        name: lengths
+        for name, lengths in bins.items()
+        if sum(by_length[length]["n"] or 0 for length in lengths) >= _LEAST_IN_BIN
+    }
 
 
-def sweeps(column: Column) -> dict[str, list[Row]]:
-    """The rows of each encoder that has several layers."""
-    found: dict[str, list[Row]] = {}
+def sweeps(column: Column) -> dict[Row, list[Row]]:
+    """The rows of each series that has several layers."""
+    found: dict[Row, list[Row]] = {}
     for row in scored_in([column]):
         if row.layer is not None:
-            found.setdefault(row.encoder, []).append(row)
-    return {encoder: rows for encoder, rows in found.items() if len(rows) > 1}
+            found.setdefault(row.series, []).append(row)
+    return {series: rows for series, rows in found.items() if len(rows) > 1}

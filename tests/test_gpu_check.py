@@ -4,6 +4,7 @@ import getpass
 import json
 import os
 import platform
+import re
 import time
 from functools import partial
 from importlib import import_module
@@ -12,7 +13,7 @@ from pathlib import Path
 import pytest
 import torch
 from fake_gpu import FakeGpu
-from support import PAIRS, ROOT, write
+from support import PAIRS, ROOT, cli, write
 
 
 @pytest.fixture
@@ -61,6 +62,12 @@ def test_a_check_passes_and_then_fails_on_a_device_that_miscomputes(gpu, checks,
     monkeypatch.setattr(FakeGpu, "__torch_function__", faulty)
     with pytest.raises(gpu.setting.Mismatch):
         checks[name]()
+
+
+def test_every_trainer_has_a_check(gpu):
+    flags = [" ".join(each) for each in gpu.algorithms.TRAINERS.values()]
+    kinds = re.search(r"\{(.*?)\}", cli("train", "--help").stdout)[1].split("|")
+    assert all(any(word in line for line in flags) for word in [*kinds, "--backbone"])
 
 
 def test_a_stand_in_is_named_and_the_fake_device_is_not_timed(checks):

@@ -1,7 +1,7 @@
 """The commands that only read: what is installed, and stored results."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -88,6 +88,7 @@ def leaderboard(
         from bench.core.console import log
         from bench.leaderboard.folder import rewrite_leaderboard
         from bench.leaderboard.formats import FORMATS
+        from bench.leaderboard.not_measured import read_not_measured
         from bench.leaderboard.results import lay_out
 
         layout = partial(
@@ -98,7 +99,7 @@ def leaderboard(
             encoders=encoder or (),
             tasks=task or (),
         )
-        board = layout(_results(folder, problems))
+        board = replace(layout(_results(folder, problems)), not_measured=read_not_measured(folder))
         for warning in board.warnings:
             log.warning("%s", warning)
         text = FORMATS[format_](board)

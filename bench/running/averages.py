@@ -1,6 +1,6 @@
 """The row that a group of tasks adds: the plain mean of its members' results."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,6 +30,10 @@ def averages(wanted: Sequence[Average], results: Sequence[Result]) -> Iterator[l
         ]
         found |= {(result.encoder, result.view, result.task): result for result in made}
         yield made
+
+
+def average_signature(members: Iterable[str]) -> str:
+    return f"average|members:{digest(sorted(members))[:12]}"
 
 
 def _mean(average: Average, parts: Sequence[Result]) -> Result:
@@ -66,7 +70,7 @@ def _mean(average: Average, parts: Sequence[Result]) -> Result:
             # Members may share their sentences, so the tests count no more than one has.
             "counts": {"members": len(parts), "left_out": len(average.left_out)}
             | {"groups": min(part.counts.get("groups", part.n) for part in parts)},
-            "signature": f"average|members:{digest(sorted(p.signature for p in parts))[:12]}",
+            "signature": average_signature(part.signature for part in parts),
             "undefined": next(causes, None),
             "description": description,
             "facts": Facts("average").on(*facts),

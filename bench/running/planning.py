@@ -1,9 +1,10 @@
 """What a run is to do: its encoders and tasks, checked first, and loaded when their turn comes."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
 from bench.core.braces import MOST_JOBS
 from bench.core.console import log
@@ -30,7 +31,23 @@ DEFAULT_TASKS = ("sts-b", "pos-knn", "parse-knn", "ted-knn", "prototypes", "lee"
 _WITHOUT_DOWNLOAD = {name: f"{name}:generated" for name in ("pos-knn", "parse-knn", "ted-knn")}
 
 Named = Sequence[tuple[str | None, object]]  # what the user gave, each with its name if it has one
+Files = str | Path | Iterable[str | Path]
 _Plan = TypeVar("_Plan", EncoderPlan, TaskPlan)
+
+
+def as_named(given: Any) -> Named | None:
+    """From one, a list or a dict by name. None stands for the defaults."""
+    if given is None:
+        return None
+    if isinstance(given, Mapping):
+        return [(str(name), each) for name, each in given.items()]
+    # A torch Sequential is iterable, but is one model.
+    is_one = not isinstance(given, Iterable) or callable(given) or hasattr(given, "encode")
+    return [(None, each) for each in ([given] if is_one else given)]
+
+
+def as_files(files: Files) -> list[str | Path]:
+    return [files] if isinstance(files, str | Path) else list(files)
 
 
 class RunPlan:

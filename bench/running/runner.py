@@ -26,7 +26,9 @@ from bench.running.scoring import inputs_of, reusable, score, warn_of_unknown_wo
 Measure = Callable[[RunPlan, Sequence[LoadedTask], Sequence[Result]], Iterator[list[Result]]]
 
 
-def run(plan: RunPlan, device: str, measure: Measure, out: Path | None) -> list[Result]:
+def run(
+    plan: RunPlan, device: str, measure: Measure, out: Path | None, has_leaderboard: bool = True
+) -> list[Result]:
     # Plan. Tasks load first, so that wrong usage and missing data are found before any model loads.
     if out:
         prepare_folder(out)
@@ -50,11 +52,11 @@ def run(plan: RunPlan, device: str, measure: Measure, out: Path | None) -> list[
                 for result in fresh:
                     save_result(result, out)
                 # A killed run leaves a recent table, for a tenth of the run's time at most.
-                if (started := time.monotonic()) >= next_table:
+                if has_leaderboard and (started := time.monotonic()) >= next_table:
                     rewrite_leaderboard(out, draw=False)
                     next_table = started + 10 * (time.monotonic() - started)
 
-    if out and results:
+    if out and results and has_leaderboard:
         with plan.failures.recording():
             rewrite_leaderboard(out)
     order = [encoder.label for encoder in plan.encoders]

@@ -23,16 +23,14 @@ VERSION = 1
 
 def inputs_of(embed: Embedder, task: LoadedTask) -> str | None:
     """A digest of all that a job's results depend on. None where we can't know all of it."""
-    if not task.is_builtin or not embed.cache_key:
+    return builtin_inputs(embed, task.label, task.signature) if task.is_builtin else None
+
+
+def builtin_inputs(embed: Embedder, task: str, signature: str) -> str | None:
+    if not embed.cache_key:
         return None
     encoder = embed.encoder
-    job = (
-        encoder.plan.label,
-        encoder.plan.written,
-        task.label,
-        task.signature,
-        encoder.settings.dims,
-    )
+    job = encoder.plan.label, encoder.plan.written, task, signature, encoder.settings.dims
     return digest(VERSION, embed.cache_key, embed.device.partition(":")[0], job, *encoder.post_key)
 
 

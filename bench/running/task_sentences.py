@@ -2,10 +2,10 @@
 
 import gzip
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, cast
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from bench.plugins.plans import LoadedTask
 from bench.plugins.registry import Registry
 from bench.plugins.specs import parse_spec
 from bench.plugins.user_files import running
-from bench.running.planning import RunPlan
+from bench.running.planning import Files, RunPlan, as_files, as_named
 from bench.tasks.probing.task import Probe
 
 _STAND_IN_DIMENSIONS = 32
@@ -34,7 +34,7 @@ def sentences(
     *,
     out: str | Path | None = None,
     fit: str | Path | None = None,
-    plugins: str | Path | Iterable[str | Path] = (),
+    plugins: Files = (),
     progress: bool = False,
 ) -> list[str]:
     """Each sentence that the tasks will ask for, once: the lines that `vectors:` needs rows for.
@@ -46,17 +46,14 @@ def sentences(
         out: A file to write them to, one a line.
         fit: Also those that `post=` is fitted on: "gum" for its default, or else its `fit=`.
     """
-    given = list(tasks.values()) if isinstance(tasks, Mapping) else tasks
-    is_one = isinstance(given, str) or not isinstance(given, Iterable)
-    named = [(None, task) for task in ([given] if is_one else cast(Iterable[Any], given))]
-    files = [plugins] if isinstance(plugins, str | Path) else list(plugins)
+    named, files = as_named(tasks), as_files(plugins)
     path = None if out is None else Path(out).expanduser()
     if path:
-        _refuse_to_lose(path, [task for _, task in named], [*files, fit])
+        _refuse_to_lose(path, [task for _, task in named or ()], [*files, fit])
 
     texts: dict[str, None] = {}
     with keeping_random_state(), showing_progress(progress):
-        plan = RunPlan([], None if tasks is None else named, Registry(files))
+        plan = RunPlan([], named, Registry(files))
         for task in plan.load_tasks("cpu"):
             with plan.failures.recording(task=task.label):
                 _ask(task, _Listener(texts, needs_vectors=not task.is_builtin))

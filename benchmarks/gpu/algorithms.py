@@ -14,6 +14,7 @@ from bench.tasks.algorithms.similarity import FACTS, Similarity
 from bench.tasks.probing.items import LabelledItems
 from bench.tasks.probing.task import Method, Probe
 from bench.vgvae.checkpoint import read_checkpoint
+from benchmarks.gpu.files import MINILM
 from benchmarks.gpu.setting import Mismatch, Setting
 from benchmarks.timing import timed
 
@@ -22,6 +23,7 @@ _PAIRS = ["--pairs={pairs}", "--set=dpl_start=0"]
 TRAINERS = {
     "vgvae": ["vgvae", *_PAIRS],
     "vgvae (shipped)": ["vgvae", "--preset=shipped", "--set=syntax_dev=false", *_PAIRS],
+    "vgvae (backbone)": ["vgvae", f"--backbone={MINILM}", "--pairs={pairs}", "--set=max_pairs=60"],
     "wordavg": ["wordavg", *_PAIRS],
     "blstmavg": ["blstmavg", *_PAIRS],
     # Any two sides will do, since the model is thrown away.
@@ -72,12 +74,13 @@ def probe(name: str, setting: Setting) -> str:
 
 
 def trainer(name: str, setting: Setting) -> str:
-    pairs, steps = setting.pairs()[: setting.size(1000, 200)], setting.size(10, 2)
+    pairs, steps = setting.pairs()[: setting.size(1000, 300)], setting.size(10, 2)
     columns = {"a": slice(0, 1), "b": slice(1, 2), "pairs": slice(0, 2)}
     files = {key: setting.scratch / f"{key}.txt" for key in columns}
     for key, path in files.items():
         path.write_text("".join("\t".join(pair[columns[key]]) + "\n" for pair in pairs), "utf-8")
     flags = [flag.format(**files) for flag in TRAINERS[name]]
+    weights = f"; on {setting.provide(MINILM)}" if f"--backbone={MINILM}" in flags else ""
     flags += [f"--max-steps={steps}", "--set=keep_overlap=true", "--overwrite"]
 
     def losses(device: str) -> dict[str, float]:
@@ -99,4 +102,4 @@ def trainer(name: str, setting: Setting) -> str:
             raise Mismatch(
                 f"the loss {key} is {found[key]:.4g}, and {expected[key]:.4g} on the CPU"
             )
-    return f"losses of {steps} steps within {max(gaps.values()):.2%}"
+    return f"losses of {steps} steps within {max(gaps.values()):.2%}{weights}"

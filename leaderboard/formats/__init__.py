@@ -1,9 +1,9 @@
 """A board in each output format: Markdown, HTML, LaTeX and CSV.
 
-A new format is a function from a board to its text, and a line in FORMATS.
+A new format is a function from the sections to its text, and a line in FORMATS.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from bench.leaderboard.board import Board
 from bench.leaderboard.formats.latex import to_latex
@@ -11,10 +11,17 @@ from bench.leaderboard.formats.markdown import to_markdown
 from bench.leaderboard.formats.spreadsheet import to_csv
 from bench.leaderboard.formats.webpage import to_html
 from bench.leaderboard.pictures import pictures_of
+from bench.leaderboard.sections import sections_of
+from bench.leaderboard.sections.blocks import Section
+
+
+def _page(mark_up: Callable[[Sequence[Section]], str]) -> Callable[[Board], str]:
+    return lambda board: mark_up(sections_of(board, pictures_of(board)))
+
 
 FORMATS: dict[str, Callable[[Board], str]] = {
-    "md": lambda board: to_markdown(board, pictures_of(board)),
-    "html": to_html,
-    "latex": to_latex,
+    "md": _page(to_markdown),
+    "html": _page(to_html),
+    "latex": _page(to_latex),
     "csv": to_csv,
 }

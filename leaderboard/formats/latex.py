@@ -1,67 +1,111 @@
-"""The scores as a LaTeX table, for pdflatex with booktabs and graphicx."""
+"""LaTeX for pdflatex with booktabs and graphicx. Each float can be pasted by itself."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
 
 from bench.core.console import printable
-from bench.leaderboard.board import Board
-from bench.leaderboard.document import Cell, Table, curve_tables, score_table
+from bench.leaderboard.board import Column
+from bench.leaderboard.pictures import PICTURES, Picture
+from bench.leaderboard.sections.blocks import Cell, Section, Table, Term
 
 _SPELLINGS = {
     **{character: "\\" + character for character in "#$%&_{}"},
     **{"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}"},
     **{"[": "{[}", "]": "{]}", "*": "{*}", '"': r"\texttt{\char34}", "–": "--"},
-    **{"↑": r"$\uparrow$", "↓": r"$\downarrow$", "±": r"$\pm$"},
+    **{"↑": r"$\uparrow$", "↓": r"$\downarrow$", "±": r"$\pm$", "†": r"\dag{}"},
+    **{"“": "``", "”": "''", "β": r"$\beta$", "−": "$-$"},
 }
 # The letters beyond ASCII that pdflatex sets with no further package.
 _ACCENTED = "ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜÝßàáâãäåæçèéêëìíîïñòóôõöøùúûüýÿ"
+_MOST_ROWS = 36  # a float can't go on to the next page
+_MOST_FLOATS = 12  # that wait for a place; LaTeX gives up at 18 in some classes
 
 
-def to_latex(board: Board) -> str:
-    table = score_table(board)
-    headings = [
-        rf"\shortstack[r]{{{escape(column.title)}\\{{\scriptsize {escape(column.measure)}}}}}"
-        for column in board.columns
+def to_latex(sections: Sequence[Section]) -> str:
+    parts, floats = [r"% Needs \usepackage{booktabs,graphicx}"], 0
+    for section in sections:
+        parts.append(rf"\subsection*{{{escape(section.title)}}}")
+        for part in _blocks(section):
+            floats += (is_float := "\\caption" in part)
+            parts += [part, *[r"\clearpage"] * (is_float and floats % _MOST_FLOATS == 0)]
+    return "\n\n".join(parts) + "\n"
+
+
+def _blocks(section: Section) -> Iterator[str]:
+    for block in section.blocks:
+        if isinstance(block, Table):
+            yield from _floats(section.title, block)
+        elif isinstance(block, Picture):
+            yield _figure(block)
+        elif isinstance(block, str):
+            yield escape(block)
+        else:
+            yield "\n".join([r"\begin{itemize}\raggedright", *map(_term, block), r"\end{itemize}"])
+
+
+def _term(term: Term) -> str:
+    item = r"\item[]\quad" if term.is_inner else r"\item"
+    return rf"{item} \textbf{{{_breakable(term.name)}}}: {_breakable(f'{term.text} {term.code}')}"
+
+
+def _figure(picture: Picture) -> str:
+    path = f"{PICTURES}/{picture.name}.pdf"
+    size = r"width=\linewidth,height=0.8\textheight,keepaspectratio"
+    lines = [
+        rf"\IfFileExists{{{path}}}{{\begin{{figure*}}\centering",
+        rf"\includegraphics[{size}]{{{path}}}",
+        rf"\caption{{{escape(picture.title)}. {escape(picture.caption)}}}",
+        rf"\end{{figure*}}}}{{Copy {path} from the folder of results to show it.}}",
     ]
-    protocol = [
-        f"{escape(column.title)}: {escape(column.description)} ($n$ = {column.n:,}; "
-        + escape(column.signature).replace(r"\textbar{}", r"\textbar\allowbreak{}")
-        + ")."
-        for column in board.columns
-    ]
-    notes = [escape(note) for note in (*board.warnings, *board.notes)]
-    floats = [
-        _float(
-            table, ["encoder", "view", *headings], "Scores of sentence encoders", notes + protocol
-        )
-    ]
-    for curve in curve_tables(board):
-        titled = replace(curve, caption=f"{curve.title}. {curve.caption}")
-        floats.append(_float(titled, map(escape, curve.headings), escape(curve.title), notes))
-    return "% Needs \\usepackage{booktabs,graphicx}\n" + "\n".join(floats)
+    return "\n".join(lines)
 
 
-def _float(table: Table, headings: Iterable[str], title: str, remarks: list[str]) -> str:
-    lines = [r"\toprule", " & ".join(headings) + r" \\"]
-    for rows in filter(None, table.groups):
-        lines += [r"\midrule", *(" & ".join(map(_cell, row)) + r" \\" for row in rows)]
+def _floats(title: str, table: Table) -> Iterator[str]:
+    rows = [
+        (r"\midrule " * (place == 0)) + " & ".join(map(_cell, row)) + r" \\"
+        for group in table.groups
+        for place, row in enumerate(group)
+    ]
     kinds = ("l" * table.text_columns).ljust(len(table.headings), "r")
-    caption = " ".join([escape(table.caption), *remarks])
-    return "\n".join(
-        [
+    kinds = r"l@{\quad}p{0.7\linewidth}" if table.wraps else kinds
+    remarks = map(_protocol, dict.fromkeys(table.columns))
+    caption = " ".join([escape(title.removesuffix("?")) + ".", _breakable(table.caption), *remarks])
+    for start in range(0, len(rows), _MOST_ROWS):
+        first, *rest = rows[start : start + _MOST_ROWS]
+        lines = [
             r"\begin{table*}",
-            r"\centering",
+            r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{kinds}}}",
-            *lines,
+            *(r"\toprule", *_headings(table), r"\midrule", first.removeprefix(r"\midrule "), *rest),
             r"\bottomrule",
             r"\end{tabular}}",
-            rf"\caption[{title}]{{{caption}}}",
-            "\\end{table*}\n",
+            rf"\caption[{escape(title)}]{{\scriptsize {caption}}}",
+            r"\end{table*}",
         ]
-    )
+        yield "\n".join(lines)
+
+
+def _headings(table: Table) -> Iterator[str]:
+    if table.spans:
+        above = (rf"\multicolumn{{{count}}}{{c}}{{{short}}}" for _, short, count in table.spans)
+        yield "& " * table.text_columns + " & ".join(above) + r" \\"
+        ends = list(accumulate((count for *_, count in table.spans), initial=table.text_columns))
+        yield "".join(rf"\cmidrule(l){{{a + 1}-{b}}}" for a, b in pairwise(ends))
+    # Each takes two lines, so that long names leave the figures their size.
+    parts = [re.split(r" (?=\(|average)|(?<=^probe:)", text, maxsplit=1) for text in table.headings]
+    for line in range(max(map(len, parts))):
+        yield " & ".join(escape("".join(each[line : line + 1])) for each in parts) + r" \\"
+
+
+def _protocol(column: Column) -> str:
+    return rf"{_breakable(column.title)}: $n$ = {column.n:,}; {_breakable(column.signature)}."
+
+
+def _breakable(text: str) -> str:
+    return re.sub(r"\\textbar\{\}|,(?=[a-z])", r"\g<0>\\allowbreak{}", escape(text))
 
 
 def escape(text: str) -> str:
@@ -74,11 +118,7 @@ def escape(text: str) -> str:
 
 
 def _cell(cell: Cell) -> str:
-    text, small = escape(cell.text), escape(cell.small).replace("-", "$-$")
+    text, small = escape(cell.text), re.sub(r"(?<=[( ])-", "$-$", escape(cell.small))
     text = text if cell.value is None else text.replace("-", "$-$")
     text = rf"\textbf{{{text}}}" if cell.bold else rf"\textit{{{text}}}" if cell.italic else text
-    return (
-        rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{text}\\[-3pt]{{\tiny {small}}}\end{{tabular}}"
-        if small
-        else text
-    )
+    return rf"{text} {{\tiny {small}}}" if small else text

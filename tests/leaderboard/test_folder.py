@@ -35,10 +35,11 @@ def test_a_picture_of_many_encoders_shows_the_best_and_says_so(pairs):
             info = result.encoder_info.model_copy(update={"details": {}})
             update = {"encoder": f"e{number}", "metrics": result.metrics | {result.metric: number}}
             results.append(result.model_copy(update=update | {"encoder_info": info}))
-    for picture in pictures_of(build_board(results)):
-        shown = {row.encoder for row in picture.columns[-1].scores}
-        assert shown == {"bow", *(f"e{299 - rank}" for rank in range(MOST_ENCODERS - 1))}
-        assert "Of 301 encoders" in picture.caption
+    pictures = pictures_of(build_board(results))
+    on_map, by_length = ({row.encoder for row in each.columns[-1].scores} for each in pictures)
+    assert on_map == {"bow", *(f"e{299 - rank}" for rank in range(MOST_ENCODERS - 1))}
+    assert "Of 301 encoders" in pictures[0].caption
+    assert by_length == {"bow", "e299", "e298", "e0"}
 
 
 @pytest.mark.filterwarnings("error")

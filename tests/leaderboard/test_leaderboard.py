@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from markdown_it import MarkdownIt
+from boards import Fixed, level, rendered_rows
 from matplotlib.text import Text
 from scipy import stats
 from support import LETTERS_SOURCE, MUST_RUN, cli, cli_json, letters, needs_shared, write
@@ -32,36 +32,10 @@ NAMES = [
 NAMES += ["=1+1", "www.a.org", "模型 é"]
 
 
-class Fixed:
-    """A task whose outcomes are its encoder's first dimension."""
-
-    fingerprint = "fixed"
-
-    def __init__(self, higher_is_better=True):
-        self.metrics = [bench.Metric("level", higher_is_better)]
-
-    def run(self, embed):
-        return {
-            view: bench.Outcomes(m[:, 0]) for view, m in embed(list(map(str, range(200)))).items()
-        }
-
-
-def level(mean, seed):
-    values = np.random.default_rng(seed).normal(size=200)
-    values += mean - values.mean()
-    return lambda sentences: [[values[int(s)] if s.isdigit() else 1, 1] for s in sentences]
-
-
 def program(name):
     if not (path := shutil.which(name)) and not MUST_RUN:
         pytest.skip(f"needs {name}")
     return path
-
-
-def rendered_rows(markdown):
-    page = MarkdownIt("commonmark").enable("table").render(markdown).partition("</table>")[0]
-    rows = re.findall(r"<tr>(.*?)</tr>", page, re.DOTALL)
-    return [re.findall(r"<t[dh][^>]*>(.*?)</t[dh]>", row) for row in rows]
 
 
 @pytest.fixture(scope="module")
@@ -94,8 +68,11 @@ def test_bold_is_the_best_or_not_separable_from_it(higher, bold):
         out="results",
     )
     heading, *rows = rendered_rows(cli("leaderboard").stdout)
-    assert heading[2] == f"Fixed (level {'↑' if higher else '↓'})"
-    assert [row[0] for row in rows if "<strong>" in row[2]] == bold
+    assert heading == ["encoder", "rank", "tied with", "Fixed" if higher else "Fixed ↓"]
+    assert [row[0] for row in rows if "<strong>" in row[3]] == bold
+    rising = [["worse", "3", ""], ["close", "2", "1"], ["best", "1", "2"]]
+    falling = [["best", "3", "2"], ["close", "2", "3"], ["worse", "1", ""]]
+    assert [row[:3] for row in rows[::-1]] == (rising if higher else falling)
 
 
 def test_compare_gives_differences_with_holms_correction():
@@ -124,9 +101,9 @@ def test_other_data_or_a_changed_encoder_is_never_mixed_in(pairs):
     write("m.py", LETTERS_SOURCE.replace("abc", "aaa"))
     write("pairs.tsv", Path("pairs.tsv").read_text() + "a b\tb c\t3\n")
     bench.run("m.py:encode", pairs, out="results")
-    heading, *rows = rendered_rows(cli("leaderboard").stdout)
-    assert len(set(heading)) == 5
-    filled = {row[0][:21]: sum(map(bool, row[2:])) for row in rows}
+    heading, *rows = rendered_rows(cli("leaderboard").stdout, "## What dominates")
+    assert len(set(heading)) == 4
+    filled = {row[0][:21]: sum(map(bool, row[1:])) for row in rows}
     assert filled == {
         "m.py:encode": 1,
         "m.py:encode (outdated": 1,
@@ -142,14 +119,15 @@ def test_the_page_has_its_references_signatures_tables_and_pictures(full):
         r for r in bench.load_results(full) if r.metric == "accuracy" and r.encoder == "bow"
     )
     floor, ceiling = result.metrics["floor"], result.metrics["ceiling"]
-    *_, controls, bow, floors, ceilings = rows = rendered_rows(page)
-    assert [row[1] for row in rows[1:4]] == ["layer0", "layer2", "layer10"]
-    assert (controls[0], floors[3], ceilings[3]) == (
-        "<em>controls</em>",
-        f"{floor:.2f}",
-        f"{ceiling:.2f}",
-    )
-    assert f"{100 * (result.score - floor) / (ceiling - floor):.0f}%" in bow[3]
+    heading, *_, controls, bow, floors, ceilings = rendered_rows(page, "## What dominates")
+    assert [row[0].rpartition(" ")[2] for row in rendered_rows(page, "## Layers")[1:4]] == [
+        "(layer0)",
+        "(layer2)",
+        "(layer10)",
+    ]
+    assert heading[2].startswith("pos-knn") and controls[0] == "<em>controls</em>"
+    assert (floors[2], ceilings[2]) == (f"{floor:.2f}", f"{ceiling:.2f}")
+    assert f"{100 * (result.score - floor) / (ceiling - floor):.0f}%" in bow[2]
     assert result.signature in page and result.description in page
     for title in (
         "The gap between",
@@ -177,7 +155,7 @@ def test_labels_on_the_map_cover_neither_each_other_nor_the_edge(full):
     (axes,) = draw_map(picture.board, picture.columns).axes
     axes.figure.draw_without_rendering()
     boxes = [Text.get_window_extent(text) for text in axes.texts]
-    assert [box.count_overlaps(boxes) for box in boxes] == [1] * 5
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * 4
     assert all(axes.bbox.count_contains(box.corners()) == 4 for box in boxes)
 
 
@@ -220,7 +198,18 @@ def test_names_stay_text_and_inside_the_folder(awkward):
     assert all(name in str(awkward) for name in NAMES)
 
 
-def test_the_latex_compiles_with_the_protocol_in_its_caption(awkward, full):
+def test_every_format_has_the_same_sections(full, monkeypatch):
+    monkeypatch.setattr("bench.leaderboard.pictures.Picture.render", lambda *_: {"svg": b""})
+    titles = {"md": r"^##? (.*)", "html": "<h[12]>(.*?)</h", "latex": r"^.subsection\*\{(.*)\}"}
+    found = [
+        re.findall(pattern, cli("leaderboard", full, "--format", kind).stdout, re.MULTILINE)
+        for kind, pattern in titles.items()
+    ]
+    assert len(found[0]) > 12 and found[0] == found[1] == found[2]
+
+
+def test_the_latex_compiles_and_fits_the_page(awkward, full):
+    shutil.copytree(full / "pictures", "pictures")
     tables = "".join(
         cli("leaderboard", folder, "--format=latex").stdout for folder in ("deep/results", full)
     )
@@ -233,16 +222,36 @@ def test_the_latex_compiles_with_the_protocol_in_its_caption(awkward, full):
         stdin=subprocess.DEVNULL,
     )
     assert done.returncode == 0, done.stdout.decode(errors="replace")
+    assert b"Overfull" not in done.stdout and b"too large" not in done.stdout
+    assert b"pictures/map.pdf" in done.stdout.replace(b"\n", b"")
+    assert tables.count("begin{tabular}") == tables.count("begin{table*}")
 
 
 CLICKS = """<script>
 addEventListener("load", () => {
-  const table = document.querySelector("table");
-  const seen = [[...document.images].map(i => +!!i.naturalWidth)];
-  for (const column of [2, 2, 4]) {
-    table.tHead.rows[0].cells[column].querySelector("button").click();
-    seen.push([...table.tBodies[0].rows].map(row => parseFloat(row.cells[column].textContent)));
+  const table = document.querySelector("table"), headings = table.tHead.rows[1].cells;
+  const column = (number, of = table) => [...of.tBodies[0].rows].filter(row => !row.hidden)
+    .map(row => row.cells[number].textContent);
+  const seen = {images: [...document.images].map(i => i.width / i.naturalWidth), sorted: []};
+  for (const number of [4, 4, 5]) {
+    headings[number].querySelector("button").click();
+    seen.sorted.push(column(number).map(parseFloat));
   }
+  seen.ranks = column(1).map(Number);
+  seen.caption = table.parentNode.previousElementSibling.textContent;
+  table.parentNode.style.maxHeight = "100px";
+  table.parentNode.scroll(150, 40);
+  const frame = table.parentNode.getBoundingClientRect(), corner = headings[0];
+  seen.stuck = [table.parentNode.scrollLeft, table.parentNode.scrollTop,
+    corner.getBoundingClientRect().left - frame.left,
+    table.tHead.getBoundingClientRect().top - frame.top];
+  seen.overhang = document.documentElement.scrollWidth - innerWidth;
+  for (const name of ["a|b", "lee"]) document.querySelector(`input[value="${name}"]`).click();
+  seen.chosen = [column(0).length, [...headings].filter(cell => cell.offsetWidth).length,
+    table.querySelector(".span").colSpan];
+  const paper = [...document.querySelectorAll("table")].at(-2);
+  paper.tHead.rows[0].cells[5].click();
+  seen.paper = [column(0, paper)[0], column(5, paper)[0]];
   document.body.textContent = "SEEN" + JSON.stringify(seen);
 });
 </script>"""
@@ -257,6 +266,7 @@ def test_the_page_stands_alone_and_sorts_in_a_browser(full):
         "--disable-component-update",
         "--user-data-dir=profile",
     ]
+    flags += ["--window-size=500,800"]
     flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
     address = write("page.html", page + CLICKS).resolve().as_uri()
     dom = subprocess.run(
@@ -265,7 +275,12 @@ def test_the_page_stands_alone_and_sorts_in_a_browser(full):
         text=True,
         timeout=120,
     )
-    images, falling, rising, distances = json.loads(re.search(r"SEEN(\[.*\])", dom.stdout)[1])
-    assert images == [1] * 4
-    assert len(set(rising)) >= 3 and rising == sorted(rising) == falling[::-1]
+    seen = json.loads(re.search(r"SEEN(\{.*\})", dom.stdout)[1])
+    assert seen["images"] == [1] * 4 and seen["overhang"] <= 0
+    falling, rising, distances = seen["sorted"]
+    assert len(set(rising)) >= 2 and rising == sorted(rising) == falling[::-1]
     assert distances == sorted(distances)  # the first click puts the best on top
+    assert seen["ranks"] == sorted(seen["ranks"]) and "ranked by ted-knn" in seen["caption"]
+    assert seen["stuck"] == [150, 40, 0, 0]
+    assert seen["chosen"] == [1, 6, 3]
+    assert seen["paper"] == ["VGVAE, ALL + LSTM encoder and decoder (syntactic)", "35.7"]

@@ -130,7 +130,7 @@ def test_a_run_that_is_undefined_outdated_or_otherwise_set_does_not_hide(sweep):
     newer = changed(third, encoder_info=info, created="9", task="other", signature="other")
     newer = changed(newer, settings={**third.settings, "lr": "2"})
     page = bench.Results([first, second, third, newer]).leaderboard(mean_over="seed")
-    for words in ("2&nbsp;of&nbsp;3", "(outdated", "differ in lr", "checkpoint-900 (bad)."):
+    for words in ("2 of 3", "(outdated", "differ in lr", "checkpoint-900 (bad)."):
         assert words in page
 
 

@@ -40,5 +40,5 @@ def test_a_large_stray_file_is_named_without_being_read(pairs, monkeypatch):
     read = []
     monkeypatch.setattr(json, "load", lambda f: read.append(f.name) or json.loads(f.read()))
     done = cli("leaderboard")
-    assert "stray.json is damaged or is no result" in done.stderr and "| bow |" in done.stdout
+    assert "stray.json is damaged or is no result" in done.stderr and "| bow " in done.stdout
     assert len(read) == 1

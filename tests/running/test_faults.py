@@ -68,7 +68,7 @@ def test_two_runs_at_once_share_a_cache_and_a_folder(pairs):
     together = [json.loads(run.communicate()[0]) for run in runs]
     assert together == [[r.summary() for r in bench.run(spec, ["lee", pairs])] for spec in specs]
     board = Path("results/LEADERBOARD.md").read_text()
-    assert board == cli("leaderboard").stdout and "| n1 |" in board and "| n3 |" in board
+    assert board == cli("leaderboard").stdout and "| n1 " in board and "| n3 " in board
 
 
 def test_a_disk_that_takes_no_more_loses_no_score_and_leaves_no_half_file(pairs, monkeypatch):

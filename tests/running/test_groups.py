@@ -88,8 +88,8 @@ def test_a_group_of_languages_prints_as_one_table():
 def test_the_leaderboard_shows_a_group_of_languages_as_its_mean_a_table_and_a_picture():
     cli(*RUN, "-elength", "-tworld", "-tpart:4")
     page = Path("results/LEADERBOARD.md").read_text()
-    first_table = page.partition("\n\n↑")[0]
+    first_table = page.partition("\n\n- ")[0]
     assert "world average" in first_table and "part:4" in first_table and ":9" not in first_table
-    assert "| Thai | 5.00 | 512.00 |" in page and "pictures/languages.svg" in page
+    assert "|Thai|5.00|512.00|" in page.replace(" ", "") and "pictures/languages.svg" in page
     assert "part:9" in cli("leaderboard", "--format=csv").stdout
     assert "part:9" in cli("compare", "bow", "length").stdout

@@ -121,7 +121,7 @@ def test_the_headline_command_reaches_the_leaderboard(server, monkeypatch, sourc
             write(f"mirror/{file.name}", (FIXTURES / "elmo" / name).read_bytes())
     done = cli("run", "--encoder", "elmo", "--task", "pos-knn")
     assert done.exit_code == 0, done.stderr
-    assert "| elmo (stand-in weights) | default | **" in Path("results/LEADERBOARD.md").read_text()
+    assert "| elmo (stand-in weights) | 1 " in Path("results/LEADERBOARD.md").read_text()
     assert bool(server.requests) == (source == "served")
 
 

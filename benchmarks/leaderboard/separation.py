@@ -7,9 +7,11 @@ from statistics import median
 from scipy.stats import spearmanr
 
 import bench
-from bench.leaderboard.board import build_board, without_inner_layers
+from bench.leaderboard.board import build_board
+from bench.leaderboard.pictures import scored_in
+from bench.leaderboard.views import without_inner_layers
 from bench.results.significance import LEVEL, Score, holm, paired_test
-from benchmarks.publish import PUBLISHED
+from benchmarks.leaderboard.publish import PUBLISHED
 
 TASKS = ("syntax-rsa", "pos-knn")
 
@@ -23,9 +25,9 @@ def separation(scores: Sequence[Score]) -> tuple[int, int, float]:
 
 
 def report() -> Iterator[str]:
-    board = build_board(bench.load_results(PUBLISHED))
+    board = build_board(bench.load_results(PUBLISHED), tasks=TASKS)
     columns = board.of_kind(*TASKS)
-    encoders = [row for row in board.rows if not row.is_control]
+    encoders = [row for row in scored_in(columns) if not row.is_control]
     groups = {
         "the encoders": without_inner_layers(encoders),
         "the layers": [row for row in encoders if row.layer is not None],

@@ -1,0 +1,1 @@
+"""The project's own leaderboard, in docs/results."""

@@ -1,0 +1,144 @@
+"""python -m benchmarks.leaderboard.publish [--all]
+
+Measures the cells that docs/results lacks or that have changed, and rewrites it. With --all, it
+also fills the cells that are left out for their cost.
+"""
+
+import json
+import shlex
+import sys
+from collections.abc import Container, Iterable, Mapping, Sequence
+from pathlib import Path
+
+import bench
+from bench.data.hashing import keeping_digests
+from bench.embedding.loaded_encoder import LoadedEncoder
+from bench.leaderboard import not_measured
+from bench.leaderboard.board import build_board
+from bench.leaderboard.folder import rewrite_leaderboard
+from bench.leaderboard.views import main_rows
+from bench.plugins.plans import plan_encoder
+from bench.plugins.registry import Registry
+from bench.plugins.specs import with_options
+from bench.profiles import published
+from bench.profiles.findings import SWAPPED_ROLES
+from bench.results.names import select_tasks
+from bench.results.stored import Result, load_folder, save_result
+from bench.running.averages import average_signature
+from bench.running.planning import RunPlan
+from benchmarks.leaderboard import roster
+
+WORK = Path("runs/leaderboard")  # a run that is stopped finds its results here
+PUBLISHED = Path("docs/results")
+# Beside the headline, these keep their resamples, which are most of a file's size.
+_TESTABLE = ("spearman_pooled", SWAPPED_ROLES)
+
+Signatures = Mapping[str, set[str]]  # by task spec, those of its published results
+
+
+def signatures_of(tasks: Iterable[str]) -> Signatures:
+    registry, found, held = Registry(), {}, []
+    for spec in tasks:
+        plan = RunPlan([], [(None, spec)], registry)
+        held.append(loaded := plan.load_tasks("cpu"))  # so that the next finds its corpus
+        if plan.failures:
+            raise bench.BenchError(str(plan.failures[0]))
+        found[spec] = {t.signature for t in loaded if roster.is_published("", "", t.label)}
+        if plan.averages:
+            found[spec].add(average_signature(task.signature for task in loaded))
+    return found
+
+
+def update(name: str, old: Sequence[Result], signatures: Signatures, fills: bool) -> list[Result]:
+    """A cell that is needed, or was published, is measured if its encoder or task changed."""
+    spec, tasks = roster.ENCODERS[name], roster.all_tasks(name)
+    had = [task for task in tasks if _has(old, task)]
+    wanted = tasks if fills else [t for t in tasks if t in {*roster.needed_tasks(name), *had}]
+    if not wanted or (name in roster.TRAINED and not fills):
+        return list(old)
+    with keeping_digests():
+        identity = LoadedEncoder(plan_encoder(spec, Registry()), "cpu").identify()[0]
+    todays = set().union(*(signatures[task] for task in tasks))
+    found = [*old, *load_folder(WORK / name)[0]]
+    found = [r for r in found if r.encoder_info.identity == identity and r.signature in todays]
+    if missing := [t for t in wanted if not signatures[t] <= {r.signature for r in found}]:
+        found += bench.run({name: spec}, missing, out=WORK / name, cache=True, progress=True)
+    shown = (r for r in found if roster.is_published(name, r.view, r.task))
+    return list({(r.view, r.signature): r for r in shown}.values())
+
+
+def _has(results: Sequence[Result], task: str) -> bool:
+    try:
+        return bool(select_tasks(results, [task], with_averages=True))
+    except bench.BenchError:
+        return False
+
+
+def publish(results: Sequence[Result], folder: Path, package: Path) -> None:
+    for result in results:
+        caveat = result.encoder_info.details.get("caveat")
+        if caveat and "untrained" not in result.encoder_info.details:  # a control, and so marked
+            raise bench.BenchError(f"{result.encoder} is {caveat}. Train it again.")
+    kept = {save_result(_slim(result, _TESTABLE), folder) for result in results}
+    for path in set(folder.glob("*.json")) - kept:
+        path.unlink()
+    (folder / not_measured.FILE).write_text(_not_measured(results), "utf-8")
+    rewrite_leaderboard(folder)
+
+    board = build_board(results)
+    rows = set(main_rows(board))
+    tasks = [task for task in published.TASKS if _has(results, task)]
+    whole = {r.encoder for r in results if r.task == f"{published.PROBES} average"}
+    chosen = set(map(id, select_tasks(results, tasks, with_averages=True)))
+    shipped = (r for column in board.columns for r in column.only(rows).results.values())
+    published.ship(
+        (_slim(r, [SWAPPED_ROLES]) for r in shipped if id(r) in chosen and r.encoder in whole),
+        package,
+    )
+
+
+def _slim(result: Result, metrics: Container[str]) -> Result:
+    """Without `inputs`, no run takes it for a whole result of its own."""
+    kept = {k: v for k, v in result.estimates.items() if k == result.metric or k in metrics}
+    return result.model_copy(update={"estimates": kept, "inputs": None})
+
+
+def _not_measured(results: Sequence[Result]) -> str:
+    def command(spec: str, tasks: Iterable[str]) -> str:
+        return shlex.join(["bench", "run", "-e", spec, *(x for t in tasks for x in ("-t", t))])
+
+    left_out = {}
+    for name, spec in roster.ENCODERS.items():
+        own = [result for result in results if result.encoder == name]
+        if tasks := [task for task in roster.all_tasks(name) if not _has(own, task)]:
+            left_out[name] = command(with_options(spec, {"name": name}), tasks)
+    reasons = {
+        "We could not get the official weights of these. The commands download them, but for "
+        "GloVe 6B: first unpack Stanford's glove.6B.zip.": {
+            name: command(spec, published.TASKS) for name, spec in roster.WITHOUT_WEIGHTS.items()
+        },
+        "These cells were left out for their cost. The models in runs/ must be trained first; "
+        "make leaderboard ALL=1 does that, and fills every cell.": left_out,
+    }
+    lines = [f"format_version = {not_measured.FORMAT_VERSION}"]
+    for reason, commands in reasons.items():
+        if commands:
+            lines += ["", "[[missing]]", f"reason = {json.dumps(reason)}", "[missing.commands]"]
+            lines += [f"{json.dumps(name)} = {json.dumps(line)}" for name, line in commands.items()]
+    return "\n".join(lines) + "\n"
+
+
+def main(arguments: Sequence[str]) -> None:
+    try:
+        old, results = bench.load_results(PUBLISHED), []
+        signatures = signatures_of(roster.all_tasks("bow"))
+        for name in roster.ENCODERS:
+            own = [result for result in old if result.encoder == name]
+            results += update(name, own, signatures, "--all" in arguments)
+        publish(results, PUBLISHED, published.FILE)
+    except bench.BenchError as error:
+        sys.exit(f"error: {error}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

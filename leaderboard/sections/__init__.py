@@ -1,0 +1,56 @@
+"""What a leaderboard says, as sections that each format then marks up."""
+
+from collections.abc import Iterable
+
+from bench.leaderboard import views
+from bench.leaderboard.board import Board
+from bench.leaderboard.pictures import Picture
+from bench.leaderboard.sections import papers, scores
+from bench.leaderboard.sections.blocks import Block, Cell, Section, Table, Term
+from bench.leaderboard.sections.breakdowns import breakdowns
+from bench.leaderboard.sections.summary import Summary
+
+
+def sections_of(board: Board, pictures: Iterable[Picture]) -> list[Section]:
+    main = views.main_rows(board)
+    columns = [kept for column in board.columns if (kept := column.only(set(main))).scores]
+    summary = Summary(board, columns, main) if columns else None
+    first: list[Block] = summary.blocks() if summary else []
+    if notes := [*board.warnings, *board.notes]:
+        first.append([Term("Note", note) for note in notes])
+    ranks = summary and summary.ranks()
+    rest = [
+        _not_measured(board),
+        *(Section(picture.title, [picture]) for picture in pictures),
+        Section("Ranks", [ranks] if ranks else []),
+        *scores.by_question(board, columns),
+        *scores.of_other_views(board, main),
+        *scores.along_curves(board),
+        scores.by_language(board),
+        *breakdowns(board),
+        signatures(board),
+        *papers.sections(),
+    ]
+    return [Section("Leaderboard", first), *(section for section in rest if section.blocks)]
+
+
+def _not_measured(board: Board) -> Section:
+    """A table for each reason."""
+    tables = [
+        Table(
+            each.reason,
+            ["encoder", "the command that measures it"],
+            [[[Cell(name), Cell(command)] for name, command in each.commands.items()]],
+            text_columns=2,
+            wraps=True,
+        )
+        for each in board.not_measured
+    ]
+    return Section("Not measured", tables)
+
+
+def signatures(board: Board) -> Section:
+    terms = [
+        Term(c.title, f"{c.credit}n = {c.n:,}. Signature:", c.signature) for c in board.columns
+    ]
+    return Section("Data and signatures", [terms] * bool(terms))

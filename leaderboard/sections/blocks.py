@@ -1,0 +1,61 @@
+"""What a page is made of, before a format marks it up."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from bench.leaderboard.board import Column, Row
+from bench.leaderboard.pictures import Picture
+from bench.leaderboard.ranks import Rank
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str = ""
+    small: str = ""
+    bold: bool = False
+    italic: bool = False
+    value: float | None = None  # to sort by
+    rank: Rank | None = None  # that its row has when the table is sorted by it
+    encoder: str = ""  # whose row it names
+
+
+@dataclass(frozen=True)
+class Table:
+    caption: str
+    headings: list[str]
+    groups: list[list[list[Cell]]]  # of rows, which are set apart from each other
+    text_columns: int = 1  # the others hold figures
+    labels: dict[int, str] = field(default_factory=dict)  # of groups, by number
+    columns: Sequence[Column] = ()  # the task behind each column of figures
+    spans: Sequence[tuple[str, str, int]] = ()  # above those columns: a long and a short heading
+    wraps: bool = False  # its last column is a long command
+    is_sortable: bool = True
+    low_is_best: bool = False  # in every column, whatever the headings say
+
+
+class Term(NamedTuple):
+    name: str
+    text: str
+    code: str = ""
+    is_inner: bool = False  # it belongs to the term before it
+
+
+Block = str | list[Term] | Table | Picture
+
+
+class Section(NamedTuple):
+    title: str
+    blocks: Sequence[Block]
+
+
+def name_cell(row: Row) -> Cell:
+    return Cell(row.label, encoder=row.encoder)
+
+
+def figure(value: float | None, form: str = "z.2f", small: str = "") -> Cell:
+    return Cell() if value is None else Cell(format(value, form), small, value=value)
+
+
+def interval(ci: Sequence[float] | None) -> str:
+    return f"({ci[0]:z.1f}, {ci[1]:z.1f})" if ci else ""

@@ -1,0 +1,120 @@
+"""Every score with its interval: by question, and then layers, post-processing and languages."""
+
+from collections.abc import Iterator, Sequence
+
+from bench.leaderboard import questions, views
+from bench.leaderboard.board import REFERENCES, Board, Column, Row
+from bench.leaderboard.curves import curves_of, xs_of
+from bench.leaderboard.sections.blocks import Cell, Section, Table, figure, interval, name_cell
+
+MOST_ACROSS = 4  # with their intervals, more would not fit a page
+
+
+def by_question(board: Board, columns: Sequence[Column]) -> Iterator[Section]:
+    """`columns` have only the main rows."""
+    for question in questions.QUESTIONS:
+        own = questions.without_languages(list(columns))
+        own = [column for column in own if questions.question_of(column) == question]
+        yield Section(question.text, list(_tables(board, own)))
+
+
+def of_other_views(board: Board, main: Sequence[Row]) -> Iterator[Section]:
+    """Each stands beside the view that it came from, and the controls."""
+    others = [row for row in board.rows if row not in main]
+    last = set(views.without_inner_layers(board.rows))
+    layers = [row for row in others if row not in last or row.view == f"layer{row.layer}"]
+    processed = [row for row in others if row not in layers and views.step_of(board, row) != "none"]
+    cuts = [row for row in others if row not in {*layers, *processed}]
+    for title, rows in {
+        "Layers": layers,
+        "Post-processed views": processed,
+        "Shortened vectors": cuts,
+    }.items():
+        own = {row.encoder: row for row in rows}.values()
+        twins = [r for r in main if r.is_control or any(views.is_twin(board, r, o) for o in own)]
+        columns = [c for c in questions.without_languages(board.columns) if c.scores.keys() & rows]
+        yield Section(title, list(_tables(board, [c.only({*rows, *twins}) for c in columns])))
+
+
+def by_language(board: Board) -> Section:
+    tables = []
+    for column in (column for column in board.columns if column.by_language):
+        rows = list(column.results)
+        for part in (rows[i : i + 2 * MOST_ACROSS] for i in range(0, len(rows), 2 * MOST_ACROSS)):
+            lines = [
+                [Cell(language), *(figure(scores[row]) for row in part)]
+                for language, scores in column.by_language.items()
+            ]
+            caption = f"{column.title.removesuffix(' average')}: {column.measure}."
+            headings = ["language", *(row.label for row in part)]
+            tables.append(Table(caption, headings, [lines], columns=[column] * len(part)))
+    for task, columns in questions.by_language(board.columns).items():
+        each = list(columns.values())
+        groups: list[list[list[Cell]]] = [[], []]
+        for row in (row for row in board.rows if any(row in column.scores for column in each)):
+            cells = (_score(board, column, row, is_brief=True) for column in each)
+            groups[row.is_control].append([name_cell(row), *cells])
+        caption = f"{task}: {each[0].measure}. Compare within a column, as their items differ."
+        tables.append(Table(caption, ["encoder", *columns], groups, 1, {1: "controls"}, each))
+    return Section("Languages", ["The CSV has their intervals.", *tables] if tables else [])
+
+
+def along_curves(board: Board) -> Iterator[Section]:
+    for column in board.columns:
+        if curves := curves_of(board, column):
+            rows = [
+                [Cell(x), *(_score(board, column, each.get(x)) for each in curves.values())]
+                for x in xs_of(curves)
+            ]
+            headings = [str(board.x), *(curve.label for curve in curves)]
+            caption = f"Scores are {column.measure}, with the 95% interval.{_on_means(board)}"
+            table = Table(caption, headings, [rows], columns=[column] * len(curves))
+            yield Section(f"{column.title} by {board.x}", [table])
+
+
+def _tables(board: Board, columns: Sequence[Column]) -> Iterator[Table]:
+    caption = (
+        "In brackets is the 95% interval. Bold is the best of its column, or tied with it."
+        + _on_means(board)
+    )
+    if any("ceiling" in column.references for column in columns):
+        caption += (
+            " The ceiling is the best possible neighbour's score, and a percentage is the share of"
+            " the way from the floor to it."
+        )
+    count = -(-len(columns) // MOST_ACROSS)
+    for number in range(count):
+        part = columns[number * len(columns) // count : (number + 1) * len(columns) // count]
+        groups: list[list[list[Cell]]] = [[], [], []]
+        for row in (row for row in board.rows if any(row in column.scores for column in part)):
+            groups[row.is_control].append([name_cell(row), *(_score(board, c, row) for c in part)])
+        for name in REFERENCES:
+            if any(name in column.references for column in part):
+                figures = (figure(column.references.get(name)) for column in part)
+                groups[2].append([Cell(name, italic=True), *figures])
+        headings = ["encoder", *(column.heading for column in part)]
+        yield Table(caption, headings, groups, 1, {1: "controls"}, part)
+
+
+def _on_means(board: Board) -> str:
+    return (
+        f" A score with ± is the mean over {board.mean_over} and the sample standard deviation; "
+        "its interval and its test cover other runs as well as other items."
+    ) * bool(board.mean_over)
+
+
+def _score(board: Board, column: Column, row: Row | None, is_brief: bool = False) -> Cell:
+    if row is None or (score := column.scores.get(row)) is None:
+        return Cell()
+    if score.value is None:
+        return Cell("undefined")
+    small = interval(score.ci)
+    if column.references and (share := column.results[row].metrics.get("share")) is not None:
+        small = f"{small} {share:z.0f}%".strip()
+    if runs := len(score.runs):
+        whole = len(board.groups[row.encoder])
+        count = f"{runs} of {whole}" if runs < whole else runs
+        small = f"{small} {count} run{'s' * (whole > 1)}".strip()
+    spread = "" if score.sd is None else f" ± {score.sd:.2f}"
+    text, leads = f"{score.value:z.2f}{spread}", column.ranks[row].leads
+    return Cell(text, "" if is_brief else small, leads, value=score.value)
