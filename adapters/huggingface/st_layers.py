@@ -30,9 +30,11 @@ class LayerTap:
     def _pool(self, _reader: Any, _arguments: Any, features: dict[str, Any]) -> None:
         # A later module that finds them would pool differently.
         states = (features.get if self._was_on else features.pop)("all_layer_embeddings", ())
-        real = features["attention_mask"].bool()[..., None]
-        if len(states) != self._depth + 1 or any(s.shape != states[0].shape for s in states):
+        mask = features.get("attention_mask")
+        shapes = {state.shape for state in states}
+        if mask is None or len(states) != self._depth + 1 or len(shapes) > 1:
             raise NoLayersError(self._name)
+        real = mask.bool()[..., None]
         self._width = states[0].shape[-1]
         sums = (states[n].float().masked_fill(~real, 0).sum(1) for n in self._layers.values())
         features[_KEY] = [each / real.sum(1) for each in sums]

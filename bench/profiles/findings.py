@@ -131,7 +131,7 @@ def _judged(finding: Finding, tests: dict[str, Difference]) -> Finding:
     elif below:
         verdict, against = Verdict.WORSE, below[0]
     elif level:
-        verdict, against = Verdict.NOT_SEPARABLE, level[0]
+        verdict, against = Verdict.NOT_SEPARABLE, _CHANCE if _CHANCE in level else level[0]
     else:
         is_far = all(test.ci and test.ci[0] >= FAR for test in tests.values())
         verdict, against = Verdict.FAR_BETTER if is_far else Verdict.BETTER, hardest_first[0]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from bench.data.hashing import digest
 from bench.leaderboard.sections.blocks import Term
 from bench.profiles.findings import Finding
 from bench.results.item_files import Item
@@ -20,13 +21,14 @@ _WORDINGS = {
 
 
 def mistakes_of(findings: Sequence[Finding]) -> Iterator[Term]:
-    """The first short one of each task, or the worst of a similarity task. A tie is no mistake."""
+    """A short one of each task, drawn by lot, or a similarity task's worst. A tie is no mistake."""
     for finding in (finding for finding in findings if finding.name in _WORDINGS):
         result = finding.column.results[finding.row]
         wrong = (i for i in result.iter_items() if i["score"] is not None and i["score"] <= 0)
-        if item := min(wrong, key=lambda item: (_is_long(item), item["score"]), default=None):
+        if item := min(wrong, key=_precedence, default=None):
             yield Term(finding.name, _WORDINGS[finding.name].format_map(item))
 
 
-def _is_long(item: Item) -> bool:
-    return any(len(value) > _LONGEST for value in item.values() if isinstance(value, str))
+def _precedence(item: Item) -> tuple[bool, float, str]:
+    is_long = any(len(value) > _LONGEST for value in item.values() if isinstance(value, str))
+    return is_long, item["score"], digest(item["text"])

@@ -53,6 +53,8 @@ class Summary:
         )
         if any(title.endswith("†") for title in self._titles):
             caption += " † is a sample of the task."
+        if any(row not in column.scores for row in self._encoders for column in self._columns):
+            caption += " A blank was not measured."
         if len(self._encoders) > MOST_TESTED:
             caption += f" The best {MOST_TESTED} of {len(self._encoders)} rows are shown."
         return self._laid_out(caption, ["encoder", "rank", "tied with"], groups)
