@@ -1,12 +1,21 @@
 # The long runs behind the docs' tables. Each goes on where it stopped; -j2 trains on two cores.
 
-.PHONY: leaderboard rows shipped autoencoders betas longer
+.PHONY: leaderboard findings rows shipped autoencoders betas longer
 .PRECIOUS: trained-row-% trained-autoencoder-%
 
 # ALL=1 also fills the cells that are left out for their cost.
 leaderboard: $(INSTALLED) $(if $(ALL),trained-row-wordavg trained-row-blstmavg trained-autoencoder-RGP_0.001_0)
 	$(BIN)/python -m benchmarks.leaderboard.publish $(if $(ALL),--all)
 	$(BIN)/python -m benchmarks separation
+
+# The seeds and the long runs. A run whose figures are in docs/findings is not made again.
+# With no goal left, make would choose its default, so `install` is named too.
+findings: $(INSTALLED)
+	$(MAKE) $$($(BIN)/python -m benchmarks.papers --left | sed 's/[^ ][^ ]*/finding-&/g') install
+	$(BIN)/python -m benchmarks.papers
+
+finding-%: $(INSTALLED)
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.papers $*
 
 # The first paper's twelve rows.
 STEPS ?= 10000

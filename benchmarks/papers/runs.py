@@ -1,0 +1,53 @@
+"""The runs that put the two papers' claims on trial."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+WORK = Path("runs/findings")
+PROSE = WORK / "prose.txt"  # English that is no captions
+PRESETS = ("base", "dpl", "all", "all-lstm-decoder")
+LONG = "all-lstm-decoder-long"
+SEEDS = (0, 1, 2)
+VGVAE_TASKS = ("sts-b", "sts12-16", "ted-knn", "parse-knn", "pos-knn", "prototypes")
+CURVE_TASKS = ("sts-dev", "pos-knn:split=dev")
+AUTOENCODER_STOPS = (2500, 5000, 10_000)
+
+
+@dataclass(frozen=True)
+class Run:
+    model: str
+    flags: Sequence[str]  # of `bench train`
+    stops: Sequence[int]  # the steps at which it is scored
+    tasks: Sequence[str]  # for the checkpoint that training keeps
+    curve_tasks: Sequence[str] = ()  # for the latest weights, which may be worse
+
+
+def _autoencoder(decoders: str, *flags: str) -> Run:
+    return Run("multitask", ("--decoders", decoders, *flags), AUTOENCODER_STOPS, ["prototypes"])
+
+
+RUNS = {
+    # An epoch has 12,580 steps.
+    LONG: Run(
+        "vgvae",
+        ("--preset", "all-lstm-decoder"),
+        range(10_000, 190_001, 20_000),
+        VGVAE_TASKS,
+        CURVE_TASKS,
+    ),
+    **{
+        f"{preset}_{seed}": Run(
+            "vgvae", ("--preset", preset, "--seed", str(seed)), [10_000], VGVAE_TASKS
+        )
+        for preset in PRESETS
+        for seed in SEEDS
+    },
+    **{
+        f"{decoders}_{seed}": _autoencoder(decoders, "--seed", str(seed))
+        for decoders, seeds in {"R": SEEDS, "RG": [0], "RP": [0], "RGP": SEEDS}.items()
+        for seed in seeds
+    },
+    "RP-prose_0": _autoencoder("RP", "--english", str(PROSE)),
+    "RP-unblanked_0": _autoencoder("RP", "--set", "blanking=0"),
+}
