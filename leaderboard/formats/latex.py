@@ -20,6 +20,7 @@ _SPELLINGS = {
 # The letters beyond ASCII that pdflatex sets with no further package.
 _ACCENTED = "ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜÝßàáâãäåæçèéêëìíîïñòóôõöøùúûüýÿ"
 _MOST_ROWS = 36  # a float can't go on to the next page
+_WRAPPED_LINE = 50  # characters
 _MOST_FLOATS = 12  # that wait for a place; LaTeX gives up at 18 in some classes
 
 
@@ -63,17 +64,20 @@ def _figure(picture: Picture) -> str:
 
 
 def _floats(title: str, table: Table) -> Iterator[str]:
+    spell = _wrapped_cell if table.wraps else _cell
     rows = [
-        (r"\midrule " * (place == 0)) + " & ".join(map(_cell, row)) + r" \\"
+        (r"\midrule " * (place == 0)) + " & ".join(map(spell, row)) + r" \\"
         for group in table.groups
         for place, row in enumerate(group)
     ]
+    longest = max((len(row[-1].text) for group in table.groups for row in group), default=0)
+    most = max(1, _MOST_ROWS // (1 + table.wraps * longest // _WRAPPED_LINE))
     kinds = ("l" * table.text_columns).ljust(len(table.headings), "r")
     kinds = r"l@{\quad}p{0.7\linewidth}" if table.wraps else kinds
     remarks = map(_protocol, dict.fromkeys(table.columns))
     caption = " ".join([escape(title.removesuffix("?")) + ".", _breakable(table.caption), *remarks])
-    for start in range(0, len(rows), _MOST_ROWS):
-        first, *rest = rows[start : start + _MOST_ROWS]
+    for start in range(0, len(rows), most):
+        first, *rest = rows[start : start + most]
         lines = [
             r"\begin{table*}",
             r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
@@ -115,6 +119,12 @@ def escape(text: str) -> str:
 
     pieces = re.split(r"(?<=-)(?=-)", printable(text))  # two hyphens are no dash
     return "{}".join("".join(map(spell, piece)) for piece in pieces)
+
+
+def _wrapped_cell(cell: Cell) -> str:
+    """A spec has no spaces, so a line may also end after one of its separators."""
+    text = re.sub(r"[,/=]", r"\g<0>\\allowbreak{}", escape(cell.text))
+    return rf"\raggedright {text}\let\\\tabularnewline"
 
 
 def _cell(cell: Cell) -> str:

@@ -14,7 +14,7 @@ import pytest
 from boards import Fixed, level, rendered_rows
 from matplotlib.text import Text
 from scipy import stats
-from support import LETTERS_SOURCE, MUST_RUN, cli, cli_json, letters, needs_shared, write
+from support import LETTERS_SOURCE, MUST_RUN, ROOT, cli, cli_json, letters, needs_shared, write
 
 import bench
 from bench.leaderboard.board import build_board
@@ -210,6 +210,7 @@ def test_every_format_has_the_same_sections(full, monkeypatch):
 
 def test_the_latex_compiles_and_fits_the_page(awkward, full):
     shutil.copytree(full / "pictures", "pictures")
+    shutil.copy(ROOT / "docs/results/not-measured.toml", "deep/results")  # it has long commands
     tables = "".join(
         cli("leaderboard", folder, "--format=latex").stdout for folder in ("deep/results", full)
     )
