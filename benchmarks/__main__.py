@@ -16,6 +16,7 @@ PARTS = {
     "elmo": "encoders.elmo",
     "glove": "encoders.glove",
     "mteb": "commands.beside_mteb",
+    "profile": "commands.profile",
     "layers": "commands.layers",
     "cores": "commands.cores",
     "overhead": "commands.overhead",

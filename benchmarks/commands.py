@@ -12,6 +12,7 @@ import numpy as np
 
 import bench
 from bench.adapters.huggingface.hub import find_model
+from bench.profiles.published import TASKS as PROFILE_TASKS
 from bench.tasks.corpora import sts_sets
 from benchmarks.encoders import library, useful_operations
 from benchmarks.timing import (
@@ -25,6 +26,7 @@ from benchmarks.timing import (
     as_command,
     cold_home,
     command,
+    in_process,
     timed,
     together,
 )
@@ -75,6 +77,25 @@ def beside_mteb() -> Iterator[Ratio]:
     peak = Peak(cold.peak, useful_operations(library(MINILM), sentences), 0.85)
     yield Ratio("mteb, MiniLM on STS12–16 from cold", peer.seconds, cold.seconds, 2, peak)
     yield Ratio("our cold run, against a rerun with no model", cold.seconds, rerun.seconds, 10)
+
+
+def profile() -> Iterator[Ratio]:
+    """The model is loaded and the sentences are read before the other side's clock starts."""
+    texts, encoder = bench.sentences(list(PROFILE_TASKS)), bench.load_encoder(MINILM, device="cpu")
+    encoder.encode(texts[:8])
+    with cold_home() as home:
+        line = ("profile", MINILM, "--device", "cpu", "--out", home / "results")
+        encoding, cold = together(
+            in_process(lambda: len(encoder.encode(texts))), lambda: _bench("", *line)[::2]
+        )
+        rerun = _bench("transformers sentence_transformers", *line)
+    yield Ratio(
+        f"encoding {len(texts):,} sentences, against their profile",
+        encoding.seconds,
+        cold.seconds,
+        1 / 1.5,
+    )
+    yield Ratio("the profile, against its rerun", cold.seconds, rerun.seconds, 10)
 
 
 def cores(*arguments: str) -> Iterator[Ratio]:

@@ -98,6 +98,7 @@ def small_world(monkeypatch, tiny_bert):
     )
     monkeypatch.setattr("bench.tasks.prototypes.SENTENCES_EACH", 5)
     meaning.cases(monkeypatch)
+    monkeypatch.setattr("bench.profiles.measuring.TASKS", ["sts-b"])
     monkeypatch.setattr(corpora, "_ewt_file", lambda _: write("ewt.conllu", probes.treebank(400)))
 
     lines = write_paraphrases("train.txt").read_text().splitlines()
@@ -172,6 +173,7 @@ RESULTS_LEFT = {
     "docs/meaning.md": 5,
     "docs/post-processing.md": 4,
     "docs/probes.md": 2,
+    "docs/profile.md": 0,
     "docs/task-list.md": 2,
     "docs/statistics.md": 3,
     "docs/sweeps.md": 5 * 3,

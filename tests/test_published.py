@@ -2,18 +2,25 @@
 
 import json
 import re
+import shlex
+import shutil
 from importlib import import_module
-from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pytest
+from boards import rendered_rows
+from matplotlib.text import Text
 from support import ROOT, cli, needs_shared, write
 
 import bench
-from bench.leaderboard.board import build_board
+from bench.leaderboard.board import Row, build_board
 from bench.leaderboard.drawing import draw_map
-from bench.leaderboard.pictures import pictures_of
+from bench.leaderboard.not_measured import read_not_measured
+from bench.leaderboard.pictures import pictures_of, scored_in
+from bench.profiles.findings import findings_of, sentences_of
+from bench.profiles.published import CONTROLS, FILE, TASKS, published
+from bench.results.names import select_tasks
 from bench.results.significance import Score
 from bench.tasks.corpora import sts_sets
 from bench.tasks.corpora.loading import load_corpus
@@ -29,48 +36,69 @@ def results():
 @pytest.fixture
 def publish(monkeypatch):
     monkeypatch.syspath_prepend(ROOT)
-    return import_module("benchmarks.publish")
+    return import_module("benchmarks.leaderboard.publish")
 
 
-def test_every_encoder_has_every_task_with_trained_weights(results, publish):
-    assert {(r.encoder, r.task) for r in results} == set(product(publish.ENCODERS, publish.TASKS))
-    assert len({r.signature for r in results}) == len(publish.TASKS)
-    assert len({r.encoder_info.identity for r in results}) == len(publish.ENCODERS)
-    assert len(results) == len({(r.encoder, r.view) for r in results}) * len(publish.TASKS)
-    assert not [r for r in results if "caveat" in r.encoder_info.details]
-
-
-def test_the_page_is_that_of_its_files_and_lists_what_was_not_measured():
-    page = (FOLDER / "LEADERBOARD.md").read_text("utf-8")
-    section = re.search(r"## Not measured\n.*?(?=## )", page, re.DOTALL)[0]
-    assert re.findall(r"bench run -e (\w+)", section) == [
-        "elmo",
-        "infersent",
-        "skipthought",
-        "glove",
-        "glove",
+def test_every_cell_is_measured_or_named(results, publish):
+    roster = publish.roster
+    assert len({r.encoder_info.identity for r in results}) == len({r.encoder for r in results})
+    assert {r.encoder for r in results if "caveat" in r.encoder_info.details} == {
+        "bert-base-untrained"
+    }
+    legacy, costly = (each.commands for each in read_not_measured(FOLDER))
+    assert [shlex.split(line)[3] for line in legacy.values()][:4] == [
+        *("elmo", "infersent", "skipthought", "glove")
     ]
-    assert page.replace(section, "") == cli("leaderboard", FOLDER).stdout
+    for name in roster.ENCODERS:
+        own = [result for result in results if result.encoder == name]
+        left_out = shlex.split(costly.get(name, ""))[5::2]
+        assert not set(left_out) & set(roster.needed_tasks(name))
+        for task in set(roster.all_tasks(name)) - set(left_out):
+            assert select_tasks(own, [task], with_averages=True)
+
+
+def test_the_page_is_that_of_its_files_and_opens_on_one_screen():
+    page = (FOLDER / "LEADERBOARD.md").read_text("utf-8")
+    assert page == cli("leaderboard", FOLDER).stdout and "<" not in page
     assert all((FOLDER / path).is_file() for path in re.findall(r"\]\((pictures/.*?)\)", page))
+    rows = rendered_rows(page)
+    assert len(rows) <= 32 and len(rows[0]) == 3 + 8 and "outdated" not in page
 
 
-def test_the_maps_two_lines_differ_in_colour(results):
-    picture = pictures_of(build_board(results))[0]
-    (axes,) = draw_map(picture.board, picture.columns).axes
-    joined = [line for line in axes.lines if len(set(line.get_ydata())) > 1]
-    assert len({line.get_color() for line in joined}) == len(joined) == 2
+def test_the_package_has_the_published_results_of_a_profile(results):
+    stored = {(r.encoder, r.view, r.signature): r for r in results}
+    for shipped in published():
+        result = stored[shipped.encoder, shipped.view, shipped.signature]
+        assert shipped.metrics == result.metrics
+        assert shipped.estimates.items() <= result.estimates.items()
+    rows = {(r.encoder, r.view) for r in published()}
+    assert len(published()) == 15 * len(rows) and {name for name, _ in rows} > set(CONTROLS)
+    files = [FILE, *(path for path in FOLDER.rglob("*") if path.is_file())]
+    assert sum(path.stat().st_size for path in files) < 12_000_000
+
+
+def test_every_point_of_the_maps_has_a_label_of_its_own(results):
+    for picture in pictures_of(build_board(results))[:2]:
+        (axes,) = draw_map(picture.board, picture.columns).axes
+        axes.figure.draw_without_rendering()
+        boxes = [Text.get_window_extent(text) for text in axes.texts]
+        assert len(boxes) == len(scored_in(picture.columns)) > 18 and not axes.figure.legends
+        assert [box.count_overlaps(boxes) for box in boxes] == [1] * len(boxes)
 
 
 @needs_shared
 @pytest.mark.usefixtures("no_pictures")
 def test_todays_tasks_give_the_published_scores(results, publish, monkeypatch):
+    """A profile's rerun counts on these signatures."""
     monkeypatch.setattr("bench.tasks.prototypes.RUNS", 2)
     stored = {r.task: r for r in results if r.encoder == "bow"}
-    for fresh in bench.run("bow", publish.TASKS):
+    whole = [task for task in publish.roster.WHOLE_SETS if task not in ("sugarcrepe", "paws")]
+    for fresh in bench.run("bow", [*TASKS, *whole]):
         assert fresh.signature == stored[fresh.task].signature
         if fresh.task != "prototypes":  # k-means on counts has exact ties, which rounding breaks
-            assert fresh.metrics == pytest.approx(stored[fresh.task].metrics, abs=1e-6)
-            assert fresh.ci == pytest.approx(stored[fresh.task].ci, abs=1e-6)
+            tolerance = 0.5 if fresh.task.startswith("probe") else 1e-6  # fits round differently
+            assert fresh.metrics == pytest.approx(stored[fresh.task].metrics, abs=tolerance)
+            assert fresh.ci == pytest.approx(stored[fresh.task].ci, abs=tolerance)
 
 
 @needs_shared
@@ -92,35 +120,60 @@ def test_the_files_are_small_and_hold_no_corpus_text_or_local_path():
         assert not runs_of_words(text) & corpus, path.name
 
 
-def test_the_headline_rows_are_the_published_ones(results):
-    scores = {(r.encoder, r.view, r.task): r.score for r in results}
-    table = re.search(
-        r"^\| encoder .*?\n\n", (ROOT / "README.md").read_text(), re.DOTALL | re.MULTILINE
-    )
-    heading, _, *rows = (line.split("|")[1:-1] for line in table[0].strip().splitlines())
-    tasks = [re.search("`(.*)`", cell)[1] for cell in heading[1:]]
+def test_the_headline_rows_are_the_published_ones():
+    _, headings, *lines = rendered_rows((FOLDER / "LEADERBOARD.md").read_text("utf-8"))
+    first = {line[0]: dict(zip(headings, line, strict=True)) for line in lines}
+    own, *rows = rendered_rows((ROOT / "README.md").read_text("utf-8"), "## What it finds")
     assert len(rows) >= 8
     for name, *cells in rows:
-        encoder, view = re.match(r" `(.*?)`(?: \((\w+)\))?", name).groups("default")
-        assert [c.strip() for c in cells] == [f"{scores[encoder, view, t]:.1f}" for t in tasks]
+        published = first[re.sub("<.*?>|, a control", "", name)]
+        expected = [published[heading.replace("code>", "strong>")] for heading in own[1:]]
+        assert cells == [re.sub("<.*?>", "", cell) for cell in expected]
 
 
-def test_publishing_replaces_the_folder_and_refuses_an_untrained_model(publish, pairs):
-    def noise(sentences):
-        return [[len(s), 1] for s in sentences]
+@pytest.mark.parametrize("page", ["README.md", "docs/profile.md"])
+def test_the_profile_that_a_page_shows_is_that_of_the_published_results(page):
+    findings = findings_of(published(), Row("all-MiniLM-L6-v2", "default", False))
+    text = " ".join((ROOT / page).read_text("utf-8").split())
+    shown = re.findall(r"([a-z-]+)†? ([0-9.]+) \([0-9.]+, [0-9.]+\) ", text)
+    scores = {f.name.split()[-1]: f.column.scores[f.row].value for f in findings}
+    assert len(shown) >= (2 if page == "README.md" else 16)
+    assert [float(x) for _, x in shown] == pytest.approx([scores[n] for n, _ in shown], abs=0.06)
+    assert all(sentence in text for sentence in sentences_of(findings[:2]))
+
+
+def test_publishing_measures_only_what_changed_and_refuses_a_spoilt_model(
+    publish, pairs, no_pictures, monkeypatch
+):
+    monkeypatch.setattr(publish.roster, "ENCODERS", {"bow": "bow"})
+    monkeypatch.setattr(publish.roster, "PROFILE", [pairs])
+    monkeypatch.setattr(publish.roster, "WHOLE_SETS", ["lee"])
+    monkeypatch.setattr(publish.roster, "LANGUAGES", ())
+    monkeypatch.setattr(publish.published, "TASKS", [pairs])
+    signatures = publish.signatures_of([pairs, "lee"])
+    (result,) = publish.update("bow", [], signatures, False)
+    shutil.rmtree(publish.WORK)
+    assert publish.update("bow", [result], signatures, False) == [result]
+    assert not publish.WORK.exists()
+    assert len(publish.update("bow", [result], signatures, True)) == 2
+    shutil.rmtree(publish.WORK)
+    for change in ({"identity": "old"}, {"details": {"caveat": "collapsed"}}):
+        info = result.encoder_info.model_copy(update=change)
+        spoilt = result.model_copy(update={"encoder_info": info})
+        if "identity" in change:
+            assert publish.update("bow", [spoilt], signatures, False)[0].created > result.created
 
     write("out/old.json", "{}")
-    (result,) = bench.run(noise, pairs)
-    info = result.encoder_info.model_copy(update={"details": {"caveat": "untrained"}})
-    with pytest.raises(bench.BenchError, match="noise is untrained"):
-        publish.publish([result.model_copy(update={"encoder_info": info})], Path("out"))
+    with pytest.raises(bench.BenchError, match="bow is collapsed"):
+        publish.publish([spoilt], Path("out"), Path("shipped.xz"))
     assert Path("out/old.json").exists()
-    publish.publish([result], Path("out"))
-    assert bench.load_results("out") == (result,)
+    publish.publish([result], Path("out"), Path("shipped.xz"))
+    assert [r.metrics for r in bench.load_results("out")] == [result.metrics]
+    assert "`bench run -e bow,name=bow -t lee`" in Path("out/LEADERBOARD.md").read_text()
 
 
 def test_separation_counts_the_pairs_that_differ(publish):
-    from benchmarks.separation import separation
+    from benchmarks.leaderboard.separation import separation
 
     rng = np.random.RandomState(0)
     scores = [Score(x, (x - 2, x + 2), rng.normal(x, 1, 5000), True, 999) for x in (0, 0.5, 10)]
