@@ -222,4 +222,4 @@ def test_every_make_target_that_a_page_names_exists():
     text = "".join(page.read_text() for page in PAGES)
     targets = set(re.findall(r"`make (?:-j2 )?([a-z-]+)", text))
     assert "leaderboard" in targets
-    type_in(f"make {' '.join(targets)}")
+    type_in(f"make {' '.join(sorted(targets))}")

@@ -92,7 +92,8 @@ def test_todays_tasks_give_the_published_scores(results, publish, monkeypatch):
     """A profile's rerun counts on these signatures."""
     monkeypatch.setattr("bench.tasks.prototypes.RUNS", 2)
     stored = {r.task: r for r in results if r.encoder == "bow"}
-    whole = [task for task in publish.roster.WHOLE_SETS if task not in ("sugarcrepe", "paws")]
+    whole = [task for task in publish.roster.WHOLE_SETS if task in stored]
+    assert len(whole) >= 8
     for fresh in bench.run("bow", [*TASKS, *whole]):
         assert fresh.signature == stored[fresh.task].signature
         if fresh.task != "prototypes":  # k-means on counts has exact ties, which rounding breaks
