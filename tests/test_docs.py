@@ -54,7 +54,7 @@ def follow(page):
 
 def type_in(line):
     line, _, target = re.sub(r"\s+#.*", "", line).partition(" > ")
-    program, *arguments = shlex.split(line.replace("make run", "bench run"))
+    program, *arguments = shlex.split("bench run" if line == "make run" else line)
     if program == "source":
         return ""
     if program != "bench":  # make's other targets take minutes or hours
@@ -222,4 +222,4 @@ def test_every_make_target_that_a_page_names_exists():
     text = "".join(page.read_text() for page in PAGES)
     targets = set(re.findall(r"`make (?:-j2 )?([a-z-]+)", text))
     assert "leaderboard" in targets
-    type_in(f"make {' '.join(sorted(targets))}")
+    type_in(f"make {' '.join(targets)}")

@@ -14,7 +14,8 @@ from benchmarks.papers.runs import LONG, RUNS
 
 def main(names: Sequence[str]) -> None:
     if names == ["--left"]:
-        print(*(name for name in RUNS if name not in published_records()))
+        done = published_records()
+        print(*(name for name in RUNS if name not in done))
     elif unknown := set(names) - set(RUNS):
         sys.exit(f"error: unknown run {min(unknown)}. Choose from: {', '.join(RUNS)}.")
     elif names:
