@@ -35,15 +35,15 @@ def test_a_stopped_run_goes_on_and_its_curve_is_of_the_latest_weights(papers, pa
     monkeypatch.setattr("bench.tasks.prototypes.RUNS", 2)
     monkeypatch.setattr(papers.tables, "CURVE_TASKS", [pairs, pairs])
     flags = ["--pairs", str(write_paraphrases("train.tsv")), "--set=check_every=2"]
-    run = papers.runs.Run("vgvae", flags, [2, 4], ["prototypes", pairs], [pairs])
-    merits, asked = iter([0, 9, 1]), []
+    run = papers.runs.Run("vgvae", flags, [2, 3, 4], ["prototypes", pairs], [pairs])
+    merits, asked = iter([0, 9, 1, 1]), []
     monkeypatch.setattr(
         "bench.training.development.development_scorer", lambda _: lambda _: {"dev": next(merits)}
     )
 
     def train(command, check):
         asked.append(command[command.index("--max-steps") + 1])
-        if asked == ["2", "4"]:
+        if asked == ["2", "3", "4"]:
             raise KeyboardInterrupt
         assert cli(*command[1:], "--threads", torch.get_num_threads()).exit_code == 0
 
@@ -54,8 +54,9 @@ def test_a_stopped_run_goes_on_and_its_curve_is_of_the_latest_weights(papers, pa
     papers.measuring.measure("tiny", run)
 
     record = papers.records.published_records()["tiny"]
-    early, late = record.stops.values()
-    assert asked == ["2", "4", "4"] and late.kept_step == 2
+    early, middle, late = record.stops.values()
+    assert asked == ["2", "3", "4", "4"] and late.kept_step == 2
+    assert middle.curve and not middle.scores
     assert early.curve[pairs] == early.scores[pairs] == late.scores[pairs] != late.curve[pairs]
     kept = bench.run("vgvae:runs/findings/tiny", "prototypes")[0]
     errors = late.scores["prototypes"][kept.view]

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from bench.vgvae.encoders import feed_forward
+from bench.vgvae.packing import lstm_states
 from bench.vgvae.settings import Settings
 from bench.vgvae.text import Batch
 
@@ -69,15 +70,18 @@ class LstmDecoder(nn.Module):
 
     def __init__(self, settings: Settings, z_size: int, words: int) -> None:
         super().__init__()
-        self.lstm = nn.LSTM(z_size, settings.hidden_size)
+        self.lstm, self._settings = nn.LSTM(z_size, settings.hidden_size), settings
         self.output = OutputLayer(settings.hidden_size + settings.semantic_size, words, settings)
 
     def forward(
         self, ys: Sequence[Tensor], z: Tensor, batch: Batch, rng: np.random.RandomState
     ) -> list[Tensor]:
         weight, bias, targets = self.output(batch, rng)
-        padded, _ = self.lstm(z.expand(int(batch.lengths.max()), -1, -1))  # (longest, B, hidden)
-        states = padded.flatten(0, 1).index_select(0, batch.positions * len(z) + batch.owners)
+        if self._settings.packed:
+            inputs = z.index_select(0, batch.owners)  # (T, Z)
+        else:  # the same, but with the order of sums that a seed's published weights depend on
+            inputs = z.expand(int(batch.lengths.max()), -1, -1)[batch.positions, batch.owners]
+        states = lstm_states(self.lstm, inputs, batch.positions, batch, self._settings)
         # The states depend on z alone, so their share of the logits serves every y.
         from_z = functional.linear(states, weight[:, : states.shape[1]], bias)  # (T, C)
         from_ys = (functional.linear(y, weight[:, states.shape[1] :]) for y in ys)  # (B, C) each

@@ -18,6 +18,7 @@ from bench.core.precision import exact_inference
 from bench.core.ragged import Ragged
 from bench.data.words import Tokenize, words_of
 from bench.vgvae.corpus import canonical
+from bench.vgvae.packing import lstm_states
 from bench.vgvae.settings import POSITIONS, Settings
 from bench.vgvae.text import Bags, Batch, Vocabulary
 
@@ -52,22 +53,19 @@ class Embeddings(nn.Module):
 
 
 class BiLstm(nn.Module):
-    """Two LSTMs over padded input: on a CPU, far quicker than one over packed input."""
+    """Two LSTMs: on a CPU, far quicker than a bidirectional one over torch's packed input."""
 
-    def __init__(self, inputs: int, size: int) -> None:
+    def __init__(self, inputs: int, settings: Settings) -> None:
         super().__init__()
-        self.directions = nn.ModuleList(nn.LSTM(inputs, size) for _ in range(2))
+        self.directions = nn.ModuleList(nn.LSTM(inputs, settings.lstm_size) for _ in range(2))
+        self._settings = settings
 
     def forward(self, tokens: Tensor, batch: Batch) -> Tensor:
-        steps, sentences = int(batch.lengths.max()), len(batch.lengths)
         backward = batch.lengths[batch.owners] - 1 - batch.positions
-        states = []
-        for lstm, positions in zip(self.directions, (batch.positions, backward), strict=True):
-            cells = positions * sentences + batch.owners  # (T,): each token's place in L × B
-            blank = tokens.new_zeros(steps * sentences, tokens.shape[1])
-            padded = blank.index_copy(0, cells, tokens).view(steps, sentences, -1)  # (L, B, inputs)
-            outputs, _ = lstm(padded)  # (L, B, size)
-            states.append(outputs.flatten(0, 1).index_select(0, cells))
+        states = [
+            lstm_states(lstm, tokens, positions, batch, self._settings)
+            for lstm, positions in zip(self.directions, (batch.positions, backward), strict=True)
+        ]
         return torch.cat(states, dim=1)  # (T, 2 × size)
 
 
@@ -103,7 +101,7 @@ class SyntacticEncoder(nn.Module):
         self.lstm: BiLstm | None = None
         hidden = []
         if settings.syntax_encoder == "bilstm":
-            self.lstm = BiLstm(inputs, settings.lstm_size)
+            self.lstm = BiLstm(inputs, settings)
             inputs, hidden = 2 * settings.lstm_size, [settings.hidden_size]
         self.head = feed_forward(inputs, *hidden, 2 * self.size)
 
@@ -201,7 +199,7 @@ class Baseline(Encoders):
         super().__init__(settings, vocabulary)
         self.embeddings = Embeddings(vocabulary.semantic_rows, settings.semantic_size)
         has_lstm = settings.model == "blstmavg"
-        self.lstm = BiLstm(settings.semantic_size, settings.lstm_size) if has_lstm else None
+        self.lstm = BiLstm(settings.semantic_size, settings) if has_lstm else None
 
     def meaning(self, batch: Batch) -> Tensor:
         tokens = self.embeddings(batch.semantic, batch)  # (T, Y)

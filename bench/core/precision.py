@@ -1,10 +1,17 @@
-"""Computing in full float32, whatever the calling program has switched on."""
+"""Computing in full float32, whatever the calling program has switched on, or in bfloat16."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from typing import Any
 
 import torch
+
+
+def bfloat16_if(is_wanted: bool, device: torch.device) -> AbstractContextManager[Any]:
+    """A CPU without bfloat16 stays in float32, as torch's LSTM would fail there."""
+    if is_wanted and (device.type != "cpu" or torch.ops.mkldnn._is_mkldnn_bf16_supported()):
+        return torch.autocast(device.type, torch.bfloat16)
+    return nullcontext()
 
 
 @contextmanager

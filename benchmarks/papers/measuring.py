@@ -47,21 +47,27 @@ def _train(run: Run, folder: Path, step: int) -> None:
 
 def _scored(run: Run, folder: Path) -> Stop:
     checkpoint = read_checkpoint(folder)
-    results = bench.run(f"{run.model}:{folder}", run.tasks)
+    tasks = run.tasks_at(checkpoint.step)
+    results = bench.run(f"{run.model}:{folder}", tasks) if tasks else ()
     curve = bench.run(f"{run.model}:{_latest(folder)}", run.curve_tasks) if run.curve_tasks else ()
-    clusters = [r.details for r in results if r.task == "prototypes"][-1]
-    templates = clusters["templates"]
     return Stop(
         kept_step=checkpoint.best_step,
         training_seconds=round(checkpoint.history[-1].seconds),
         development={key: round(value, 3) for key, value in checkpoint.best.scores.items()},
         scores=_scores(results),
         curve=_scores(curve),
-        confusions=[
-            (templates[each["template"]], templates[each["with"]], each["sentences"])
-            for each in clusters["confusions"]
-        ],
+        confusions=_confusions(results),
     )
+
+
+def _confusions(results: Iterable[bench.Result]) -> list[tuple[str, str, int]]:
+    """Of the last view, which is a VGVAE's syntactic one."""
+    views = [result.details for result in results if result.task == "prototypes"]
+    return [
+        (view["templates"][each["template"]], view["templates"][each["with"]], each["sentences"])
+        for view in views[-1:]
+        for each in view["confusions"]
+    ]
 
 
 def _scores(results: Iterable[bench.Result]) -> Scores:

@@ -12,6 +12,7 @@ SEEDS = (0, 1, 2)
 VGVAE_TASKS = ("sts-b", "sts12-16", "ted-knn", "parse-knn", "pos-knn", "prototypes")
 CURVE_TASKS = ("sts-dev", "pos-knn:split=dev")
 AUTOENCODER_STOPS = (2500, 5000, 10_000)
+_QUICKER = ("packed=true", "bfloat16=true", "samples=256")
 
 
 @dataclass(frozen=True)
@@ -22,16 +23,25 @@ class Run:
     tasks: Sequence[str]  # for the checkpoint that training keeps
     curve_tasks: Sequence[str] = ()  # for the latest weights, which may be worse
 
+    def tasks_at(self, step: int) -> Sequence[str]:
+        """Between its ends, a run that has a curve is scored on that alone."""
+        return () if self.curve_tasks and self.stops[0] < step < self.stops[-1] else self.tasks
+
+
+def _set(*settings: str) -> list[str]:
+    return [word for setting in settings for word in ("--set", setting)]
+
 
 def _autoencoder(decoders: str, *flags: str) -> Run:
-    return Run("multitask", ("--decoders", decoders, *flags), AUTOENCODER_STOPS, ["prototypes"])
+    flags = ("--decoders", decoders, *_set("bfloat16=true"), *flags)
+    return Run("multitask", flags, AUTOENCODER_STOPS, ["prototypes"])
 
 
 RUNS = {
     # An epoch has 12,580 steps.
     LONG: Run(
         "vgvae",
-        ("--preset", "all-lstm-decoder"),
+        ("--preset", "all-lstm-decoder", *_set(*_QUICKER, "check_every=5000")),
         range(10_000, 190_001, 20_000),
         VGVAE_TASKS,
         CURVE_TASKS,
@@ -49,5 +59,5 @@ RUNS = {
         for seed in seeds
     },
     "RP-prose_0": _autoencoder("RP", "--english", str(PROSE)),
-    "RP-unblanked_0": _autoencoder("RP", "--set", "blanking=0"),
+    "RP-unblanked_0": _autoencoder("RP", *_set("blanking=0")),
 }

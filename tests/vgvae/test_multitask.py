@@ -66,6 +66,20 @@ def test_an_interrupted_run_ends_with_the_same_weights(files, monkeypatch):
     assert stored("other").state != stored("whole").state
 
 
+def test_bfloat16_trains_nearly_as_float32_does_and_a_cpu_without_it_exactly(files, monkeypatch):
+    flags = *files, "--beta=0.01"
+    has_bfloat16 = torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    train("plain", *flags)
+    train("quick", *flags, "--set=bfloat16=true")
+    assert stored("quick").best.scores["R loss"] == pytest.approx(
+        stored("plain").best.scores["R loss"], rel=0.02
+    )
+    assert (stored("quick").state != stored("plain").state) == has_bfloat16
+    monkeypatch.setattr(torch.ops.mkldnn, "_is_mkldnn_bf16_supported", lambda: False)
+    train("without", *flags, "--set=bfloat16=true")
+    assert stored("without").state == stored("plain").state
+
+
 def test_a_checkpoint_holds_its_alphabet_once(trained):
     checkpoint = stored(trained / "multitask")
     assert "x" in checkpoint.data["symbols"]["R"] and checkpoint.vocabulary == []

@@ -27,6 +27,7 @@ class MultitaskSettings(RunSettings):
     max_steps: NonNegativeInt = 2500
     check_every: PositiveInt = 500
     max_characters: PositiveInt = 300  # longer training sentences are left out
+    bfloat16: bool = False  # for a training step's products; weights and scores stay in float32
 
     @field_validator("decoders")
     @classmethod

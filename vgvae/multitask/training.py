@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from bench.core.contracts import Ints
-from bench.core.precision import exact_inference
+from bench.core.precision import bfloat16_if, exact_inference
 from bench.core.ragged import Ragged
 from bench.vgvae import gaussian
 from bench.vgvae.loop import Setup
@@ -40,8 +40,14 @@ class MultitaskTraining(nn.Module):
     def losses(self, step: int, rng: np.random.RandomState) -> tuple[Tensor, dict[str, Tensor]]:
         for mean, weights in zip(self.averaged.parameters(), self.model.parameters(), strict=True):
             mean.lerp_(weights.detach(), max(1 / _AVERAGED_STEPS, 20 / (step + 20)))
-        settings, rows = self._settings, self._rows(step)
-        vectors, log_variance = self.model.encoder(self._texts["R"].take(rows))
+        with bfloat16_if(self._settings.bfloat16, next(self.parameters()).device):
+            return self._batch_losses(self._rows(step), rng)
+
+    def _batch_losses(
+        self, rows: Ints, rng: np.random.RandomState
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        settings = self._settings
+        vectors, log_variance = map(Tensor.float, self.model.encoder(self._texts["R"].take(rows)))
         parts = {}
         if settings.beta:
             parts["KL"] = gaussian.kl_to_standard(vectors, log_variance).mean()
