@@ -8,10 +8,15 @@ import torch
 
 
 def bfloat16_if(is_wanted: bool, device: torch.device) -> AbstractContextManager[Any]:
-    """A CPU without bfloat16 stays in float32, as torch's LSTM would fail there."""
-    if is_wanted and (device.type != "cpu" or torch.ops.mkldnn._is_mkldnn_bf16_supported()):
+    """A CPU without bfloat16 stays in float32, as torch's LSTM would fail or be slower there."""
+    if is_wanted and (device.type != "cpu" or _cpu_has_bfloat16()):
         return torch.autocast(device.type, torch.bfloat16)
     return nullcontext()
+
+
+def _cpu_has_bfloat16() -> bool:
+    is_emulated = torch.cpu._is_avx512_supported() and not torch.cpu._is_avx512_bf16_supported()
+    return torch.ops.mkldnn._is_mkldnn_bf16_supported() and not is_emulated
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import torch
 
 import bench
 from bench.core.devices import is_out_of_memory, resolve_device
+from bench.core.precision import bfloat16_if
 
 # The switches can't all be set back, so they are tried in a process of their own.
 SWITCHING = """
@@ -68,3 +69,22 @@ def test_a_gpu_without_kernels_is_passed_over_or_named(monkeypatch, caplog, devi
 def test_windows_words_for_a_lack_of_memory_are_known():
     assert is_out_of_memory(RuntimeError("DefaultCPUAllocator: not enough memory: you tried"))
     assert not is_out_of_memory(RuntimeError("shapes cannot be multiplied"))
+
+
+@pytest.mark.parametrize(
+    ("torch_can", "avx512", "instructions", "is_used"),
+    [
+        pytest.param(False, False, False, False, id="Zen 3"),
+        pytest.param(True, True, False, False, id="Ice Lake, which emulates it"),
+        pytest.param(True, True, True, True, id="Zen 4"),
+        pytest.param(True, False, False, True, id="Graviton 3"),
+    ],
+)
+def test_a_cpu_trains_in_bfloat16_only_with_instructions_for_it(
+    torch_can, avx512, instructions, is_used, monkeypatch
+):
+    monkeypatch.setattr(torch.ops.mkldnn, "_is_mkldnn_bf16_supported", lambda: torch_can)
+    monkeypatch.setattr(torch.cpu, "_is_avx512_supported", lambda: avx512)
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: instructions)
+    with bfloat16_if(True, torch.device("cpu")):
+        assert torch.is_autocast_enabled("cpu") == is_used

@@ -79,7 +79,8 @@ def test_the_bilstm_and_its_gradients_are_torchs_own(packed, lengths):
 
 
 @pytest.mark.parametrize("packed", [False, True])
-def test_bfloat16_rounds_a_training_step_a_little_and_the_vectors_not_at_all(packed):
+def test_bfloat16_rounds_a_training_step_a_little_and_the_vectors_not_at_all(packed, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)  # emulated will do
     settings = PRESETS["all-lstm-decoder"] | {"packed": packed}
     (plain, batch), (quick, _) = build(**settings), build(**settings, bfloat16=True)
     expected, found = (each(batch, None, rng())["reconstruction"] for each in (plain, quick))
