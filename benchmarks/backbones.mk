@@ -19,5 +19,5 @@ backbones: heads-minilm heads-e5
 	$(BIN)/python -m benchmarks.backbones vgvae/shipped/minilm runs/minilm-untrained \
 		sts-b sugarcrepe pos-knn ted-knn probes $(CRAFT)
 	$(BIN)/python -m benchmarks.backbones runs/e5 runs/e5-untrained \
-		sts-b sugarcrepe pos-knn ted-knn probes $(CRAFT)
+		sts-b sugarcrepe pos-knn ted-knn probes
 	$(BIN)/bench run -e position -t $(CRAFT) --out runs/backbones
