@@ -83,8 +83,14 @@ class LstmDecoder(nn.Module):
             inputs = z.expand(int(batch.lengths.max()), -1, -1)[batch.positions, batch.owners]
         states = lstm_states(self.lstm, inputs, batch.positions, batch, self._settings)
         # The states depend on z alone, so their share of the logits serves every y.
-        from_z = functional.linear(states, weight[:, : states.shape[1]], bias)  # (T, C)
-        from_ys = (functional.linear(y, weight[:, states.shape[1] :]) for y in ys)  # (B, C) each
+        for_z, for_y = weight.split([states.shape[1], ys[0].shape[1]], dim=1)
+        from_z = functional.linear(states, for_z, bias)  # (T, C)
+        if self._settings.fused:
+            from bench.vgvae.fused.softmax import SummedCrossEntropy
+
+            stacked = functional.linear(torch.stack(list(ys)), for_y)
+            return list(SummedCrossEntropy.apply(from_z, stacked, batch.owners, targets))
+        from_ys = (functional.linear(y, for_y) for y in ys)  # (B, C) each
         return [
             functional.cross_entropy(
                 from_z + from_y.index_select(0, batch.owners), targets, reduction="none"

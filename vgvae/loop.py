@@ -41,12 +41,15 @@ class Setup:
     clip: float | None = None  # the largest norm of a gradient
     sampled: Sequence[nn.Parameter] = ()  # the tables of sampled softmaxes
     matrices: Sequence[nn.Parameter] = ()  # those that Muon trains
+    fused: Sequence[nn.Parameter] = ()  # the embedding tables, if a compiled kernel trains them
 
 
 def train(setup: Setup, folder: Path, checkpoint: Checkpoint) -> None:
     """Goes on from `checkpoint`, and keeps it up to date."""
     settings = setup.settings
-    optimizer = Optimizer(setup.model, settings.learning_rate, setup.sampled, setup.matrices)
+    optimizer = Optimizer(
+        setup.model, settings.learning_rate, setup.sampled, setup.matrices, setup.fused
+    )
     if checkpoint.history:
         state = load(read_tensor_file(folder, checkpoint.state))
         setup.model.load_state_dict({k: v for k, v in state.items() if "/" not in k})

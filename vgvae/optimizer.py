@@ -11,7 +11,10 @@ from bench.vgvae.muon import Muon
 
 
 class Optimizer:
-    """Adam, but `matrices` get Muon, and of a `sampled` table only the drawn rows move."""
+    """Adam, but `matrices` get Muon, and of a `sampled` table only the drawn rows move.
+
+    If `fused` names the embedding tables, a compiled kernel moves those and the sampled ones.
+    """
 
     def __init__(
         self,
@@ -19,13 +22,18 @@ class Optimizer:
         learning_rate: float,
         sampled: Sequence[nn.Parameter] = (),
         matrices: Sequence[nn.Parameter] = (),
+        fused: Sequence[nn.Parameter] = (),
     ) -> None:
-        special = {*sampled, *matrices}
+        special = {*sampled, *matrices, *fused}
         self._ordinary = [p for p in model.parameters() if p not in special]
         self._optimizers: dict[str, torch.optim.Optimizer] = {
             "ordinary": torch.optim.Adam(self._ordinary, learning_rate, fused=True)
         }
-        if sampled:
+        if fused:
+            from bench.vgvae.fused.table_adam import TableAdam
+
+            self._optimizers["tables"] = TableAdam(fused, sampled, learning_rate)
+        elif sampled:
             self._optimizers["sampled"] = torch.optim.SparseAdam(sampled, learning_rate)
         if matrices:
             self._optimizers["matrices"] = Muon(matrices, learning_rate)

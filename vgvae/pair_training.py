@@ -8,9 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from bench.core.contracts import Ints
+from bench.core.errors import UsageError
 from bench.core.ragged import Ragged
 from bench.vgvae.corpus import PairCorpus
-from bench.vgvae.encoders import Encoders, VgvaeEncoders, build_encoders
+from bench.vgvae.encoders import Embeddings, Encoders, VgvaeEncoders, build_encoders
 from bench.vgvae.loop import Setup
 from bench.vgvae.model import DplAlone, Vgvae, hardest_negatives
 from bench.vgvae.settings import Settings
@@ -84,10 +85,13 @@ def pair_setup(
     develop: Callable[[Encoders], dict[str, float]],
     device: str,
 ) -> Setup:
+    if settings.fused and device != "cpu":
+        raise UsageError(f"fused=true is for a CPU, and not for {device}. Add --device cpu.")
     torch.manual_seed(settings.seed)
     training = PairTraining(settings, corpus).to(device)
     model = training.model
     is_sampled = settings.softmax == "sampled"
+    tables = [each.table for each in model.modules() if isinstance(each, Embeddings)]
     return Setup(
         training,
         model.encoders,
@@ -96,4 +100,5 @@ def pair_setup(
         settings,
         lambda scores: sum(scores.values()),
         sampled=[model.decoder.output.table] if is_sampled and isinstance(model, Vgvae) else [],
+        fused=tables if settings.fused else [],
     )

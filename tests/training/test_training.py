@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from fake_gpu import fake_gpu
 from safetensors.torch import load_file
 from support import (
     RELEASED,
@@ -82,6 +83,18 @@ def test_after_a_kill_resume_ends_with_the_same_weights(small, monkeypatch):
     assert (whole.state, whole.weights) == (killed.state, killed.weights)  # names are hashes
     assert whole.state != other.state
     assert len(list(Path("killed").glob("*.safetensors"))) == 2
+
+
+def test_fused_kernels_change_only_the_rounding_and_resume_exactly(small):
+    train("plain", steps=21)
+    train("whole", "--set=fused=true", steps=21)
+    train("parts", "--set=fused=true", steps=10)
+    train("parts", "--resume", steps=21)
+    plain, whole, parts = (read_checkpoint(Path(name)) for name in ("plain", "whole", "parts"))
+    assert whole.history[-1].losses == pytest.approx(plain.history[-1].losses, rel=1e-4)
+    assert plain.state != whole.state == parts.state
+    with fake_gpu():
+        assert "Add --device cpu" in train("gpu", "--set=fused=true", device="cuda", status=2)
 
 
 def test_losses_fall_and_the_best_checkpoint_is_the_encoder(small, pairs):
