@@ -24,6 +24,7 @@ PARTS = {
     "install": "install.beside_pip",
     "scale": "scale.growth",
     "softmax": "softmax.compare",
+    "fused": "fused.compare",
     "rebuilt": "autoencoders.rebuilt",
     "algebra": "autoencoders.algebra",
     "separation": "leaderboard.separation.report",
@@ -32,7 +33,7 @@ PARTS = {
     "probe-size": "probes.memory",
 }
 ON_REQUEST = ("scale", "softmax", "rebuilt", "algebra", "separation", "senteval", "probe-size")
-ON_REQUEST += ("cores", "install", "overhead")  # each takes long, and two need a quiet machine
+ON_REQUEST += ("fused", "cores", "install", "overhead")  # each is long; two need a quiet machine
 
 
 def main(names: list[str]) -> int:

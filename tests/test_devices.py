@@ -28,7 +28,6 @@ PAIRS = ["--pairs=pairs.tsv", "--set=dpl_start=0", "--set=samples=8"]
 TRAINERS = {
     "all": ["vgvae", "--preset=all", *PAIRS],
     "exact": ["vgvae", "--preset=all-lstm-decoder", "--set=softmax=exact", *PAIRS],
-    "packed": ["vgvae", "--preset=all-lstm-decoder", "--set=packed=true", *PAIRS],
     "shipped": ["vgvae", "--preset=shipped", "--set=syntax_dev=false", *PAIRS],
     "blstmavg": ["blstmavg", *PAIRS],
     "multitask": ["multitask", "--beta=0.01", *SMALL_AUTOENCODER],

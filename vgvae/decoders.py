@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from bench.vgvae.encoders import feed_forward
-from bench.vgvae.packing import lstm_states
 from bench.vgvae.settings import Settings
 from bench.vgvae.text import Batch
 
@@ -70,26 +69,25 @@ class LstmDecoder(nn.Module):
 
     def __init__(self, settings: Settings, z_size: int, words: int) -> None:
         super().__init__()
-        self.lstm, self._settings = nn.LSTM(z_size, settings.hidden_size), settings
+        self.lstm, self._fused = nn.LSTM(z_size, settings.hidden_size), settings.fused
         self.output = OutputLayer(settings.hidden_size + settings.semantic_size, words, settings)
 
     def forward(
         self, ys: Sequence[Tensor], z: Tensor, batch: Batch, rng: np.random.RandomState
     ) -> list[Tensor]:
         weight, bias, targets = self.output(batch, rng)
-        if self._settings.packed:
-            inputs = z.index_select(0, batch.owners)  # (T, Z)
-        else:  # the same, but with the order of sums that a seed's published weights depend on
-            inputs = z.expand(int(batch.lengths.max()), -1, -1)[batch.positions, batch.owners]
-        states = lstm_states(self.lstm, inputs, batch.positions, batch, self._settings)
         # The states depend on z alone, so their share of the logits serves every y.
-        for_z, for_y = weight.split([states.shape[1], ys[0].shape[1]], dim=1)
-        from_z = functional.linear(states, for_z, bias)  # (T, C)
-        if self._settings.fused:
-            from bench.vgvae.fused.softmax import SummedCrossEntropy
+        for_z, for_y = weight.split([self.lstm.hidden_size, ys[0].shape[1]], dim=1)
+        if self._fused:
+            from bench.vgvae.fused.lstm import lstm_states
+            from bench.vgvae.fused.softmax import summed_cross_entropy
 
-            stacked = functional.linear(torch.stack(list(ys)), for_y)
-            return list(SummedCrossEntropy.apply(from_z, stacked, batch.owners, targets))
+            states = lstm_states(self.lstm, z, batch.owners, batch.positions, batch)
+            logits = functional.linear(states, for_z, bias), torch.stack([*ys]) @ for_y.T
+            return list(summed_cross_entropy(*logits, batch.owners, targets))
+        padded, _ = self.lstm(z.expand(int(batch.lengths.max()), -1, -1))  # (longest, B, hidden)
+        states = padded.flatten(0, 1).index_select(0, batch.positions * len(z) + batch.owners)
+        from_z = functional.linear(states, for_z, bias)  # (T, C)
         from_ys = (functional.linear(y, for_y) for y in ys)  # (B, C) each
         return [
             functional.cross_entropy(

@@ -18,7 +18,6 @@ from bench.core.precision import exact_inference
 from bench.core.ragged import Ragged
 from bench.data.words import Tokenize, words_of
 from bench.vgvae.corpus import canonical
-from bench.vgvae.packing import lstm_states
 from bench.vgvae.settings import POSITIONS, Settings
 from bench.vgvae.text import Bags, Batch, Vocabulary
 
@@ -53,19 +52,29 @@ class Embeddings(nn.Module):
 
 
 class BiLstm(nn.Module):
-    """Two LSTMs: on a CPU, far quicker than a bidirectional one over torch's packed input."""
+    """Two LSTMs over padded input: on a CPU, far quicker than one over packed input."""
 
-    def __init__(self, inputs: int, settings: Settings) -> None:
+    def __init__(self, inputs: int, size: int, fused: bool = False) -> None:
         super().__init__()
-        self.directions = nn.ModuleList(nn.LSTM(inputs, settings.lstm_size) for _ in range(2))
-        self._settings = settings
+        self.directions = nn.ModuleList(nn.LSTM(inputs, size) for _ in range(2))
+        self._fused = fused
 
     def forward(self, tokens: Tensor, batch: Batch) -> Tensor:
+        steps, sentences = int(batch.lengths.max()), len(batch.lengths)
         backward = batch.lengths[batch.owners] - 1 - batch.positions
-        states = [
-            lstm_states(lstm, tokens, positions, batch, self._settings)
-            for lstm, positions in zip(self.directions, (batch.positions, backward), strict=True)
-        ]
+        readings = zip(self.directions, (batch.positions, backward), strict=True)
+        if self._fused and torch.is_grad_enabled():  # outside training, any device must do
+            from bench.vgvae.fused.lstm import lstm_states
+
+            rows = torch.arange(len(tokens))
+            return torch.cat([lstm_states(m, tokens, rows, at, batch) for m, at in readings], 1)
+        states = []
+        for lstm, positions in readings:
+            cells = positions * sentences + batch.owners  # (T,): each token's place in L × B
+            blank = tokens.new_zeros(steps * sentences, tokens.shape[1])
+            padded = blank.index_copy(0, cells, tokens).view(steps, sentences, -1)  # (L, B, inputs)
+            outputs, _ = lstm(padded)  # (L, B, size)
+            states.append(outputs.flatten(0, 1).index_select(0, cells))
         return torch.cat(states, dim=1)  # (T, 2 × size)
 
 
@@ -101,7 +110,7 @@ class SyntacticEncoder(nn.Module):
         self.lstm: BiLstm | None = None
         hidden = []
         if settings.syntax_encoder == "bilstm":
-            self.lstm = BiLstm(inputs, settings)
+            self.lstm = BiLstm(inputs, settings.lstm_size, settings.fused)
             inputs, hidden = 2 * settings.lstm_size, [settings.hidden_size]
         self.head = feed_forward(inputs, *hidden, 2 * self.size)
 
@@ -198,8 +207,8 @@ class Baseline(Encoders):
     def __init__(self, settings: Settings, vocabulary: Vocabulary) -> None:
         super().__init__(settings, vocabulary)
         self.embeddings = Embeddings(vocabulary.semantic_rows, settings.semantic_size)
-        has_lstm = settings.model == "blstmavg"
-        self.lstm = BiLstm(settings.semantic_size, settings) if has_lstm else None
+        sizes, has_lstm = (settings.semantic_size, settings.lstm_size), settings.model == "blstmavg"
+        self.lstm = BiLstm(*sizes, settings.fused) if has_lstm else None
 
     def meaning(self, batch: Batch) -> Tensor:
         tokens = self.embeddings(batch.semantic, batch)  # (T, Y)

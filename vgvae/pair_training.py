@@ -8,7 +8,6 @@ import torch
 from torch import Tensor, nn
 
 from bench.core.contracts import Ints
-from bench.core.errors import UsageError
 from bench.core.ragged import Ragged
 from bench.vgvae.corpus import PairCorpus
 from bench.vgvae.encoders import Embeddings, Encoders, VgvaeEncoders, build_encoders
@@ -85,8 +84,6 @@ def pair_setup(
     develop: Callable[[Encoders], dict[str, float]],
     device: str,
 ) -> Setup:
-    if settings.fused and device != "cpu":
-        raise UsageError(f"fused=true is for a CPU, and not for {device}. Add --device cpu.")
     torch.manual_seed(settings.seed)
     training = PairTraining(settings, corpus).to(device)
     model = training.model

@@ -59,9 +59,7 @@ class Settings(RunSettings):
 
     softmax: Literal["sampled", "exact"] = "sampled"  # the paper's is exact
     samples: PositiveInt = 1024
-    packed: bool = False  # LSTMs read sentences end to end: quicker, and equal but for rounding
-    fused: bool = False  # compiled kernels for a CPU; the same holds for them
-    bfloat16: bool = False  # for the LSTMs' products in a training step
+    fused: bool = False  # compiled kernels for a CPU: quicker, and equal but for rounding
     dev: Literal["sts-dev", "sts17"] = "sts-dev"  # the paper's is sts17
     max_pairs: int = Field(500_000, ge=2)
     tokenize: Tokenize = "treebank"

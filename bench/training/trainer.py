@@ -28,8 +28,10 @@ def train(
     if resume and overwrite:
         raise UsageError("--resume and --overwrite exclude each other. Keep one.")
     stored = _stored(out) if resume else None
-    _settings(resumed(recipe, stored), changes, stored)  # before any folder
+    settings = _settings(resumed(recipe, stored), changes, stored)  # before any folder
     device = resolve_device(device)
+    if device != "cpu" and settings.model_dump().get("fused"):
+        raise UsageError(f"fused=true is for a CPU, and not for {device}. Add --device cpu.")
     out.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(out / ".lock").acquire(blocking=False)

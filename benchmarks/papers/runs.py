@@ -12,7 +12,7 @@ SEEDS = (0, 1, 2)
 VGVAE_TASKS = ("sts-b", "sts12-16", "ted-knn", "parse-knn", "pos-knn", "prototypes")
 CURVE_TASKS = ("sts-dev", "pos-knn:split=dev")
 AUTOENCODER_STOPS = (2500, 5000, 10_000)
-_QUICKER = ("packed=true", "fused=true", "bfloat16=true", "samples=256")
+_FUSED = ("--device", "cpu", "--set", "fused=true")
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ RUNS = {
     # An epoch has 12,580 steps.
     LONG: Run(
         "vgvae",
-        ("--preset", "all-lstm-decoder", "--device", "cpu", *_set(*_QUICKER, "check_every=5000")),
+        ("--preset", "all-lstm-decoder", *_FUSED, *_set("samples=256", "check_every=5000")),
         range(10_000, 190_001, 20_000),
         VGVAE_TASKS,
         CURVE_TASKS,

@@ -3,12 +3,41 @@
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from torch.nn import functional
+from torch.nn.utils.rnn import pack_sequence, unpack_sequence
 
-from bench.vgvae.fused.softmax import SummedCrossEntropy
+from bench.core.ragged import Ragged
+from bench.vgvae.encoders import BiLstm
+from bench.vgvae.fused.softmax import summed_cross_entropy
 from bench.vgvae.fused.table_adam import TableAdam
+from bench.vgvae.settings import Settings
+from bench.vgvae.text import Vocabulary
+
+
+@settings(deadline=None, max_examples=30)
+@given(st.lists(st.integers(1, 20), min_size=1, max_size=20), st.sampled_from([1, 30]))
+@example([100, *[1] * 59], 1)
+def test_the_bilstm_and_its_gradients_are_torchs(lengths, scale):
+    torch.manual_seed(0)
+    rows = Ragged.of([[0] * length for length in lengths])
+    batch = Vocabulary(["a"], Settings()).index(["a"]).batch(rows, "cpu")
+    ours, theirs = BiLstm(4, 19, fused=True), torch.nn.LSTM(4, 19, bidirectional=True)
+    lstms = zip(ours.directions, ("", "_reverse"), strict=True)
+    theirs.load_state_dict(
+        {k + end: v for lstm, end in lstms for k, v in lstm.state_dict().items()}
+    )
+    tokens, slopes = torch.randn(sum(lengths), 4, requires_grad=True), torch.randn(sum(lengths), 38)
+    packed = pack_sequence((scale * tokens).split(lengths), enforce_sorted=False)
+    found, expected = ours(scale * tokens, batch), torch.cat(unpack_sequence(theirs(packed)[0]))
+    torch.testing.assert_close(found, expected, atol=2e-6, rtol=0)
+    torch.testing.assert_close(
+        torch.autograd.grad(found, [tokens, *ours.parameters()], slopes),
+        torch.autograd.grad(expected, [tokens, *theirs.parameters()], slopes),
+        atol=1e-4 * scale,
+        rtol=1e-4,
+    )
 
 
 @settings(deadline=None, max_examples=30)
@@ -25,7 +54,7 @@ def test_the_summed_cross_entropy_and_its_gradients_are_torchs(seed, choices, wo
         (losses, torch.autograd.grad(losses, [from_z, from_ys], slopes))
         for losses in (
             torch.stack(plain).float(),
-            SummedCrossEntropy.apply(from_z, from_ys, owners, targets),
+            summed_cross_entropy(from_z, from_ys, owners, targets),
         )
     )
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-5)

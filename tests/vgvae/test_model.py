@@ -1,12 +1,9 @@
 import numpy as np
 import pytest
 import torch
-from hypothesis import example, given
-from hypothesis import strategies as st
 from torch import distributions
 from torch.nn.utils.rnn import pack_sequence, unpack_sequence
 
-from bench.core.contracts import Sentence
 from bench.core.ragged import Ragged
 from bench.vgvae import gaussian, model
 from bench.vgvae.corpus import PairCorpus
@@ -14,7 +11,6 @@ from bench.vgvae.encoders import BiLstm, build_encoders
 from bench.vgvae.optimizer import Optimizer
 from bench.vgvae.pair_training import PairTraining
 from bench.vgvae.settings import PRESETS, Settings
-from bench.vgvae.text import Vocabulary
 
 WORDS = [f"w{i}" for i in range(300)]
 ROWS = [[0, 1, 2], [3, 3, 4, 5, 6], [7], list(range(40))]
@@ -45,50 +41,36 @@ def test_each_preset_has_its_losses_and_trains_all_its_parameters(preset):
     assert [name for name, p in training.named_parameters() if p.grad is None] == []
 
 
+@pytest.mark.parametrize("softmax", ["sampled", "exact"])
+@pytest.mark.parametrize("preset", ["blstmavg", "all", "all-lstm-decoder", "shipped"])
+def test_fused_kernels_give_the_plain_gradients(preset, softmax):
+    def gradients(fused):
+        torch.manual_seed(0)
+        changes = {"dpl_start": 0, "batch_size": 2, "samples": 20, "softmax": softmax}
+        corpus = PairCorpus(WORDS, Ragged.of(ROWS), np.array([[0, 1], [2, 3]]), {})
+        training = PairTraining(Settings(**PRESETS[preset] | changes, fused=fused), corpus)
+        training.losses(0, rng())[0].backward()
+        return {name: each.grad.to_dense() for name, each in training.named_parameters()}
+
+    torch.testing.assert_close(gradients(True), gradients(False))
+
+
 def test_the_two_encoders_share_nothing():
     vgvae, batch = build(syntax_encoder="bilstm")
     vgvae.encoders(batch)["syntactic"].sum().backward()
     assert all(p.grad is None for p in vgvae.encoders.semantic.parameters())
 
 
-@pytest.mark.parametrize("packed", [False, True])
-@given(st.lists(st.integers(1, 20), min_size=1, max_size=20))
-@example([100, *[1] * 59])
-def test_the_bilstm_and_its_gradients_are_torchs_own(packed, lengths):
-    torch.manual_seed(0)
-    settings = Settings(lstm_size=3, packed=packed)
-    rows = Ragged.of([[0] * length for length in lengths])
-    batch = Vocabulary(["a"], settings).index(["a"]).batch(rows, "cpu")
-    ours, theirs = BiLstm(4, settings), torch.nn.LSTM(4, 3, bidirectional=True)
+def test_the_bilstm_is_torchs_own_on_packed_input():
+    _, batch = build()
+    ours, theirs = BiLstm(4, 3), torch.nn.LSTM(4, 3, bidirectional=True)
     lstms = zip(ours.directions, ("", "_reverse"), strict=True)
     theirs.load_state_dict(
         {k + end: v for lstm, end in lstms for k, v in lstm.state_dict().items()}
     )
-    tokens, weights = torch.randn(sum(lengths), 4, requires_grad=True), torch.randn(sum(lengths), 6)
-
-    def with_gradients(states, lstm):
-        return states, torch.autograd.grad(states, [tokens, *lstm.parameters()], weights)
-
-    expected = theirs(pack_sequence(tokens.split(lengths), enforce_sorted=False))[0]
-    torch.testing.assert_close(
-        with_gradients(ours(tokens, batch), ours),
-        with_gradients(torch.cat(unpack_sequence(expected)), theirs),
-        atol=1e-4,
-        rtol=1e-4,
-    )
-
-
-@pytest.mark.parametrize("packed", [False, True])
-def test_bfloat16_rounds_a_training_step_a_little_and_the_vectors_not_at_all(packed, monkeypatch):
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)  # emulated will do
-    settings = PRESETS["all-lstm-decoder"] | {"packed": packed}
-    (plain, batch), (quick, _) = build(**settings), build(**settings, bfloat16=True)
-    expected, found = (each(batch, None, rng())["reconstruction"] for each in (plain, quick))
-    torch.testing.assert_close(found, expected, atol=0.01, rtol=0)
-    assert found.equal(expected) != torch.ops.mkldnn._is_mkldnn_bf16_supported()
-    sentences = [Sentence("w1 w2 w3"), Sentence("w4")]
-    expected, found = (each.encoders.encode(sentences) for each in (plain, quick))
-    np.testing.assert_array_equal(found["syntactic"], expected["syntactic"])
+    tokens = torch.randn(49, 4)
+    packed = pack_sequence(tokens.split(batch.lengths.tolist()), enforce_sorted=False)
+    torch.testing.assert_close(ours(tokens, batch), torch.cat(unpack_sequence(theirs(packed)[0])))
 
 
 @pytest.mark.parametrize("decoder", ["bow", "lstm"])

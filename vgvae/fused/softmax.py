@@ -10,13 +10,19 @@ from bench.core.compiled import vectorized
 from bench.core.contracts import Ints, Vectors
 
 
-class SummedCrossEntropy(torch.autograd.Function):
+def summed_cross_entropy(
+    from_z: Tensor, from_ys: Tensor, owners: Tensor, targets: Tensor
+) -> Tensor:
     """Cross-entropy, (K, T), of logits that are a token's (T, C) plus its sentence's (K, B, C).
 
     As exp(a + b) = exp(a) × exp(b), no (K, T, C) table is needed. y has length one, so its
     logits are too small to overflow.
     """
+    losses: Tensor = _CrossEntropy.apply(from_z, from_ys, owners, targets)  # type: ignore[no-untyped-call]
+    return losses
 
+
+class _CrossEntropy(torch.autograd.Function):
     @staticmethod
     def forward(
         ctx: Any, from_z: Tensor, from_ys: Tensor, owners: Tensor, targets: Tensor
