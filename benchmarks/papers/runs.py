@@ -32,9 +32,9 @@ def _set(*settings: str) -> list[str]:
     return [word for setting in settings for word in ("--set", setting)]
 
 
-def _autoencoder(decoders: str, *flags: str) -> Run:
+def _autoencoder(decoders: str, *flags: str, stops: Sequence[int] = AUTOENCODER_STOPS) -> Run:
     flags = ("--decoders", decoders, *_set("bfloat16=true"), *flags)
-    return Run("multitask", flags, AUTOENCODER_STOPS, ["prototypes"])
+    return Run("multitask", flags, stops, ["prototypes"])
 
 
 RUNS = {
@@ -58,6 +58,6 @@ RUNS = {
         for decoders, seeds in {"R": SEEDS, "RG": [0], "RP": [0], "RGP": SEEDS}.items()
         for seed in seeds
     },
-    "RP-prose_0": _autoencoder("RP", "--english", str(PROSE)),
-    "RP-unblanked_0": _autoencoder("RP", *_set("blanking=0")),
+    "RP-prose_0": _autoencoder("RP", "--english", str(PROSE), stops=AUTOENCODER_STOPS[:2]),
+    "RP-unblanked_0": _autoencoder("RP", *_set("blanking=0"), stops=AUTOENCODER_STOPS[:2]),
 }

@@ -73,16 +73,26 @@ def _autoencoders(records: Records) -> str:
     def errors(stop: Stop) -> list[float]:
         return stop.scores["prototypes"]["default"]
 
+    def cell(group: Sequence[Record], step: int) -> str:
+        means = [fmean(errors(record.stops[step])) for record in group if step in record.stops]
+        return _spread(means, 0) if means else ""
+
+    def row(name: str, group: Sequence[Record]) -> list[str]:
+        last = [error for record in group for error in errors(record.last)]
+        wrong = [each for record in group for each in record.last.confusions]
+        spaces = sum(count for template, _, count in wrong if template == "<spaces>")
+        return [
+            name,
+            str(len(group)),
+            *(cell(group, step) for step in AUTOENCODER_STOPS),
+            f"{min(last):.0f} to {max(last):.0f}",
+            f"{spaces} of {sum(count for _, _, count in wrong)}",
+        ]
+
     names = (name.partition("_")[0] for name, run in RUNS.items() if run.model == "multitask")
-    rows = []
-    for name in dict.fromkeys(names):
-        if group := _seeds(records, name):
-            means = ([fmean(errors(r.stops[step])) for r in group] for step in AUTOENCODER_STOPS)
-            last = [error for record in group for error in errors(record.last)]
-            span = f"{min(last):.0f} to {max(last):.0f}"
-            rows.append([name, str(len(group)), *(_spread(each, 0) for each in means), span])
+    rows = [row(name, group) for name in dict.fromkeys(names) if (group := _seeds(records, name))]
     steps = (f"{step:,} steps" for step in AUTOENCODER_STOPS)
-    return _table(["model", "seeds", *steps, "single sets, at the end"], rows)
+    return _table(["model", "seeds", *steps, "single sets", "runs of spaces"], rows)
 
 
 def _seeds(records: Records, model: str) -> list[Record]:

@@ -22,7 +22,7 @@ _ONE, _HALF = np.float32(1), np.float32(0.5)
 
 
 def lstm_states(
-    lstm: nn.LSTM, inputs: Tensor, rows: Tensor, positions: Tensor, batch: Batch
+    lstm: nn.Module, inputs: Tensor, rows: Tensor, positions: Tensor, batch: Batch
 ) -> Tensor:
     """Each token's state, (T, H). It is read at its place in `positions`, as `inputs[rows]`."""
     from_input, from_state, *biases = lstm.parameters()
