@@ -37,10 +37,10 @@ shipped: $(INSTALLED)
 	$(BIN)/bench train vgvae --preset shipped --out runs/shipped --threads 1 --resume
 	$(BIN)/python -m bench.vgvae.export runs/shipped vgvae/shipped
 
-# The second paper's twelve models, with two more seeds of R and RGP, and two floors.
+# The second paper's twelve models, and two floors.
 # A run is named DECODERS_BETA_SEED.
 DECODERS := R RF RGF RG RP RGP
-AUTOENCODERS := $(DECODERS:%=%_0_0) $(DECODERS:%=%_0.001_0) R_0_1 R_0_2 RGP_0_1 RGP_0_2
+AUTOENCODERS := $(DECODERS:%=%_0_0) $(DECODERS:%=%_0.001_0)
 AUTOENCODER_STEPS ?= 2500
 SWEPT ?= RP
 part = $(word $1,$(subst _, ,$2))

@@ -35,7 +35,8 @@ def test_a_stopped_run_goes_on_and_its_curve_is_of_the_latest_weights(papers, pa
     monkeypatch.setattr("bench.tasks.prototypes.RUNS", 2)
     monkeypatch.setattr(papers.tables, "CURVE_TASKS", [pairs, pairs])
     flags = ["--pairs", str(write_paraphrases("train.tsv")), "--set=check_every=2"]
-    run = papers.runs.Run("vgvae", flags, [2, 3, 4], ["prototypes", pairs], [pairs])
+    tasks = ["prototypes", pairs], [pairs], [papers.runs.ON_TWELVE]
+    run = papers.runs.Run("vgvae", flags, [2, 3, 4], *tasks)
     merits, asked = iter([0, 9, 1, 1]), []
     monkeypatch.setattr(
         "bench.training.development.development_scorer", lambda _: lambda _: {"dev": next(merits)}
@@ -57,6 +58,8 @@ def test_a_stopped_run_goes_on_and_its_curve_is_of_the_latest_weights(papers, pa
     early, middle, late = record.stops.values()
     assert asked == ["2", "3", "4", "4"] and late.kept_step == 2
     assert middle.curve and not middle.scores
+    assert late.scores.keys() - early.scores.keys() == {"twelve"}
+    assert len(bench.run("length", papers.runs.ON_TWELVE)[0].details["templates"]) == 12
     assert early.curve[pairs] == early.scores[pairs] == late.scores[pairs] != late.curve[pairs]
     kept = bench.run("vgvae:runs/findings/tiny", "prototypes")[0]
     errors = late.scores["prototypes"][kept.view]

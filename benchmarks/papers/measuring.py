@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from importlib.resources import files
 from pathlib import Path
 from subprocess import run as run_command
 
@@ -17,7 +18,7 @@ from bench.vgvae.checkpoint import (
     write_tensors,
 )
 from benchmarks.papers.records import PUBLISHED, Record, Scores, Stop, read_record
-from benchmarks.papers.runs import PROSE, WORK, Run
+from benchmarks.papers.runs import LEFT_OUT, ON_TWELVE, PROSE, TWELVE, WORK, Run
 
 
 def measure(name: str, run: Run) -> None:
@@ -29,6 +30,9 @@ def measure(name: str, run: Run) -> None:
     if str(PROSE) in run.flags and not PROSE.exists():
         texts = (each.text for corpus in ("gum", "ewt") for each in bench.read_treebank(corpus))
         write(PROSE, "\n".join(dict.fromkeys(texts)).encode())
+    if ON_TWELVE in run.last_tasks:
+        lines = (files("bench.tasks.generated") / "templates.txt").read_text("utf-8").splitlines()
+        write(TWELVE, "\n".join(line for line in lines if line not in LEFT_OUT).encode())
     for step in run.stops:
         if step not in record.stops:
             _train(run, folder, step)

@@ -6,6 +6,10 @@ from pathlib import Path
 
 WORK = Path("runs/findings")
 PROSE = WORK / "prose.txt"  # English that is no captions
+# `prototypes` without the template that we had to guess, and the one that no training text is like.
+TWELVE = WORK / "twelve.txt"
+ON_TWELVE = f"prototypes:{TWELVE},name=twelve"
+LEFT_OUT = ("The N Vs the N.", "<spaces>")
 PRESETS = ("base", "dpl", "all", "all-lstm-decoder")
 LONG = "all-lstm-decoder-long"
 SEEDS = (0, 1, 2)
@@ -22,10 +26,13 @@ class Run:
     stops: Sequence[int]  # the steps at which it is scored
     tasks: Sequence[str]  # for the checkpoint that training keeps
     curve_tasks: Sequence[str] = ()  # for the latest weights, which may be worse
+    last_tasks: Sequence[str] = ()  # further ones for the last stop
 
     def tasks_at(self, step: int) -> Sequence[str]:
         """Between its ends, a run that has a curve is scored on that alone."""
-        return () if self.curve_tasks and self.stops[0] < step < self.stops[-1] else self.tasks
+        if step == self.stops[-1]:
+            return [*self.tasks, *self.last_tasks]
+        return () if self.curve_tasks and step > self.stops[0] else self.tasks
 
 
 def _set(*settings: str) -> list[str]:
@@ -34,7 +41,7 @@ def _set(*settings: str) -> list[str]:
 
 def _autoencoder(decoders: str, *flags: str, stops: Sequence[int] = AUTOENCODER_STOPS) -> Run:
     flags = ("--decoders", decoders, *_set("bfloat16=true"), *flags)
-    return Run("multitask", flags, stops, ["prototypes"])
+    return Run("multitask", flags, stops, ["prototypes"], last_tasks=[ON_TWELVE])
 
 
 RUNS = {

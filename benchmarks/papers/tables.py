@@ -81,18 +81,20 @@ def _autoencoders(records: Records) -> str:
         last = [error for record in group for error in errors(record.last)]
         wrong = [each for record in group for each in record.last.confusions]
         spaces = sum(count for template, _, count in wrong if template == "<spaces>")
+        twelve = [r.last.scores["twelve"]["default"] for r in group if "twelve" in r.last.scores]
         return [
             name,
             str(len(group)),
             *(cell(group, step) for step in AUTOENCODER_STOPS),
             f"{min(last):.0f} to {max(last):.0f}",
             f"{spaces} of {sum(count for _, _, count in wrong)}",
+            _spread(list(map(fmean, twelve)), 1) if twelve else "",
         ]
 
     names = (name.partition("_")[0] for name, run in RUNS.items() if run.model == "multitask")
     rows = [row(name, group) for name in dict.fromkeys(names) if (group := _seeds(records, name))]
     steps = (f"{step:,} steps" for step in AUTOENCODER_STOPS)
-    return _table(["model", "seeds", *steps, "single sets", "runs of spaces"], rows)
+    return _table(["model", "seeds", *steps, "single sets", "runs of spaces", "12 templates"], rows)
 
 
 def _seeds(records: Records, model: str) -> list[Record]:
