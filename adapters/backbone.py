@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zlib import crc32
@@ -10,9 +10,11 @@ from zlib import crc32
 import numpy as np
 
 from bench.adapters.bert import PooledTransformer
-from bench.adapters.huggingface import packing, padding
+from bench.adapters.huggingface.engine import Way
+from bench.adapters.huggingface.tokens import Tokens
 from bench.core.contracts import Ints, Sentence
 from bench.core.errors import BenchError
+from bench.core.ragged import Ragged
 from bench.core.settings import mirror
 from bench.data.hashing import file_digest
 from bench.data.words import unescape, words_of
@@ -60,15 +62,11 @@ class Backbone(PooledTransformer):
                 f"the tokenizer of {self._files.name} does not say where its tokens lie, so its "
                 "words can't be found. Name a model that has a tokenizer.json."
             )
-        ids, found = tokens["input_ids"], {}
-        if "packing" in self._shortcuts:
-            groups = packing.groups(ids, packing.is_decoder(self._network.module))
-        else:
-            groups = padding.groups_of_like_length(list(map(len, ids)), self._device, self._may_pad)
-        for rows in groups:
-            with self._running(self._network.module, lambda: ids):
-                chosen, pooled = self._one_pass([ids[row] for row in rows], layers)
-            for row, states, mean in zip(rows, chosen.numpy(), pooled.numpy(), strict=True):
+        batch_tokens = Tokens(np.arange(len(texts)), texts, Ragged.of(tokens["input_ids"]))
+        found = {}
+        for pack, arrays in self._passes([batch_tokens], partial(self._chosen_states, layers)):
+            by_sentence = np.split(arrays["tokens"], pack.ids.offsets[1:-1])
+            for row, states, mean in zip(pack.rows, by_sentence, arrays["means"], strict=True):
                 spans = np.reshape(tokens["offset_mapping"][row], (-1, 2)) - len(self._prompt)
                 by_word, kept = _by_word(states, spans, places[row])
                 found[row] = by_word, [texts[row][start:end] for start, end in kept.tolist()], mean
@@ -82,22 +80,19 @@ class Backbone(PooledTransformer):
         )
         return result, [bool(each.overflowing) for each in tokens.encodings]
 
-    def _one_pass(self, ids: list[list[int]], layers: Sequence[int]) -> tuple["Tensor", "Tensor"]:
-        """(sentences, tokens, layers, width), and the last layer's mean."""
+    def _chosen_states(self, layers: Sequence[int], pack: Tokens, way: Way) -> dict[str, "Tensor"]:
+        """The states as (tokens, layers, width), and each sentence's mean of the last layer."""
         import torch
-        from torch.nn.utils.rnn import pad_sequence
 
-        filler = self._tokenizer.pad_token_id or 0
-        # A sentence of no tokens still needs one position, which the mean leaves out.
-        padded = pad_sequence([torch.tensor(row or [filler]) for row in ids], True, filler)
-        counts = torch.tensor(list(map(len, ids)), device=self._device)[:, None]
-        positions = torch.arange(padded.shape[1], device=self._device)
-        with torch.inference_mode():
-            mask = (positions < counts.clamp(min=1)).long()
-            states = list(self._states(padded.to(self._device), mask).values())
-            last = states[-1].masked_fill((positions >= counts)[..., None], 0)
-            chosen = torch.stack([states[layer] for layer in layers], dim=2)
-            return chosen.cpu(), (last.sum(1) / counts.clamp(min=1)).cpu()
+        from bench.adapters.huggingface.states import Pooler
+        from bench.core.transfers import upload
+
+        by_layer, places = self._states(pack, way)
+        states, rows = list(by_layer.values()), upload(places.values, self._device)
+        return {
+            "tokens": torch.stack([states[layer][rows] for layer in layers], dim=1),
+            "means": Pooler(places, "mean", self._device)(states[-1]),
+        }
 
     def _no_layers(self) -> BenchError:
         return BenchError(

@@ -4,17 +4,19 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
 
-from bench.adapters.huggingface import packing, padding
+from bench.adapters.huggingface.engine import Way
 from bench.adapters.huggingface.hub import find_model
-from bench.adapters.huggingface.shortcuts import stopping_early
+from bench.adapters.huggingface.loading import refuse_empty_tokenizer
+from bench.adapters.huggingface.shortcuts import Shortcut, stopping_early
 from bench.adapters.huggingface.text_network import TextNetwork, count_layers, load_text_network
-from bench.adapters.huggingface.transformer import Dtype, TransformerEncoder, refuse_empty_tokenizer
+from bench.adapters.huggingface.tokens import Tokens, tokenize
+from bench.adapters.huggingface.transformer import Dtype, TransformerEncoder
 from bench.adapters.layers import Combine, Layer, NoLayersError, combined, layer_views, view_names
-from bench.core.contracts import DEFAULT_VIEW, Encoded, Sentence, Vectors
+from bench.core.contracts import DEFAULT_VIEW
 from bench.core.errors import BenchError
+from bench.core.ragged import Ragged
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -56,95 +58,47 @@ class PooledTransformer(TransformerEncoder):
         self._layers = layer_views(layer, self._depth + 1) if layer else {}
         self.views, self._combine = view_names(self._layers, combine), combine
 
-    def encode(self, batch: Sequence[Sentence]) -> Encoded:
-        model = self._network.module
-        texts = [sentence.text for sentence in batch]
-        tokens = self._tokenize(texts)
-        lengths = [len(ids) for ids in tokens["input_ids"]]
-        if "packing" in self._shortcuts:
-            groups = list(packing.groups(tokens["input_ids"], packing.is_decoder(model)))
-        else:
-            groups = list(padding.groups_of_like_length(lengths, self._device, self._may_pad))
-        truncated = [
-            length >= self._limit and self._count_all_tokens(text) > length
-            for text, length in zip(texts, lengths, strict=True)
-        ]
-        with self._running(model, lambda: tokens["input_ids"]):
-            parts = [self._vectors(tokens, rows) for rows in groups]
-        back = np.argsort(np.concatenate(groups))
-        return Encoded(
-            {view: np.concatenate([part[view] for part in parts])[back] for view in self.views},
-            {"truncated": truncated},
-        )
+    @property
+    def _transformer(self) -> Any:
+        return self._network.module
 
-    def _tokenize(self, texts: list[str]) -> Any:
-        return self._tokenizer(
-            [self._prompt + text for text in texts],
-            truncation=True,
-            max_length=self._limit,
-            return_special_tokens_mask=True,
-        )
+    def _tokenize(self, texts: Sequence[str], way: Way) -> Tokens:
+        return tokenize(self._tokenizer, texts, self._prompt, self._limit, not self._special)
 
-    def _vectors(self, tokens: Any, rows: Sequence[int]) -> dict[str, Vectors]:
-        """One pass over these rows, padded on the right."""
-        import torch
-        from torch.nn.utils.rnn import pad_sequence
+    def _vectors(self, pack: Tokens, way: Way) -> dict[str, "Tensor"]:
+        from bench.adapters.huggingface.states import Pooler
 
-        def padded(column: str, value: int) -> "Tensor":
-            # A sentence of no tokens still needs one position, which the pooling leaves out.
-            sequences = [torch.tensor(tokens[column][row] or [value]) for row in rows]
-            return pad_sequence(sequences, True, value).to(self._device)
+        states, places = self._states(pack, way)
+        if pack.special is not None:
+            places = places.where(pack.special.values == 0)
+        pool = Pooler(places, self._pooling, self._device)
+        return combined({view: pool(each) for view, each in states.items()}, self._combine)
 
-        ids = padded("input_ids", self._tokenizer.pad_token_id or 0)  # (sentences, tokens)
-        lengths = [len(tokens["input_ids"][row]) for row in rows]
-        counts = torch.tensor(lengths, device=self._device)[:, None]
-        positions = torch.arange(ids.shape[1], device=self._device)
-        read = positions < counts
-        if not self._special:
-            read &= padded("special_tokens_mask", 1) == 0
-        with torch.inference_mode():
-            states = self._states(ids, (positions < counts.clamp(min=1)).long())
-            pooled = {
-                view: _pool(state.float(), read, self._pooling).cpu().numpy()
-                for view, state in states.items()
-            }
-        return combined(pooled, self._combine)
+    def _states(self, pack: Tokens, way: Way) -> tuple[dict[str, "Tensor"], Ragged]:
+        """For each view a matrix of states, and each token's row in it."""
+        from bench.adapters.huggingface.states import token_states
 
-    def _states(self, ids: "Tensor", mask: "Tensor") -> dict[str, "Tensor"]:
         model, projection = self._network
-        output = model(
-            input_ids=ids,
-            attention_mask=mask,
-            output_hidden_states=bool(self._layers),
-            return_dict=True,
+        filler = self._tokenizer.pad_token_id or 0
+        last, layers, places = token_states(
+            model, pack.ids, way, self._device, filler=filler, with_layers=bool(self._layers)
         )
         if not self._layers:
-            last = output.last_hidden_state
-            return {
-                DEFAULT_VIEW: projection(last) if projection and self._pooling == "cls" else last
-            }
-        layers = output.hidden_states or ()
-        if len(layers) != self._depth + 1 or any(
-            getattr(layers[number], "shape", ())[:2] != ids.shape
-            for number in self._layers.values()
-        ):
-            raise NoLayersError(self._files.name)
-        return {view: layers[number] for view, number in self._layers.items()}
+            is_projected = projection and self._pooling == "cls"
+            return {DEFAULT_VIEW: projection(last) if is_projected else last}, places
+        states = {}
+        for view, number in self._layers.items():
+            if len(layers) != self._depth + 1 or (layer := layers[number]) is None:
+                raise NoLayersError(self._files.name)
+            states[view] = layer
+        return states, places
 
-    def _in_one_pass(self, texts: list[str]) -> Vectors:
-        return np.hstack(list(self._vectors(self._tokenize(texts), range(len(texts))).values()))
-
-    def _count_tokens(self, text: str) -> int:
-        return len(self._tokenize([text])["input_ids"][0])
-
-    def _count_all_tokens(self, text: str) -> int:
-        return len(self._tokenizer(self._prompt + text, verbose=False)["input_ids"])
-
-    @cached_property
-    def _shortcuts(self) -> list[str]:
-        model, layers = self._network.module, self._layers.values()
-        stop = stopping_early(model, self._depth, max(layers)) if layers else {}
-        return self._take_shortcuts(model, model, stopping=stop)
+    def _offered_shortcuts(self) -> dict[str, Shortcut]:
+        offered = super()._offered_shortcuts()
+        if self._layers:
+            deepest = max(self._layers.values())
+            offered["stopping"] = stopping_early(self._transformer, self._depth, deepest)
+        return offered
 
     @cached_property
     def _depth(self) -> int:
@@ -194,20 +148,3 @@ class PooledTransformer(TransformerEncoder):
 
 
 bert = PooledTransformer  # the entry point
-
-
-def _pool(states: "Tensor", read: "Tensor", pooling: Pooling) -> "Tensor":
-    """states: (sentences, tokens, width). read: (sentences, tokens), true where a token counts."""
-    import torch
-
-    mask = read[..., None]
-    if pooling == "mean":
-        pooled = states.masked_fill(~mask, 0).sum(1) / mask.sum(1)
-    elif pooling == "max":
-        pooled = states.masked_fill(~mask, -torch.inf).amax(1)
-    elif pooling == "cls":
-        pooled = states[:, 0]
-    else:
-        last = (read * torch.arange(read.shape[1], device=read.device)).amax(1)
-        pooled = states[torch.arange(len(states), device=states.device), last]
-    return pooled.masked_fill(~mask.any(1), 0)

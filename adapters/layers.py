@@ -1,14 +1,13 @@
 """The `layer=` and `combine=` options."""
 
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
-import numpy as np
-
-from bench.core.contracts import DEFAULT_VIEW, Vectors
+from bench.core.contracts import DEFAULT_VIEW
 from bench.core.errors import BenchError
 
 Layer = list[int] | Literal["all"] | None
 Combine = Literal["mean"] | None
+Matrix = TypeVar("Matrix")  # numpy's or torch's
 
 
 class NoLayersError(BenchError):
@@ -33,9 +32,10 @@ def view_names(layers: dict[str, int], combine: Combine) -> list[str]:
     return list(layers) if layers and not combine else [DEFAULT_VIEW]
 
 
-def combined(pooled: dict[str, Vectors], combine: Combine) -> dict[str, Vectors]:
+def combined(pooled: dict[str, Matrix], combine: Combine) -> dict[str, Matrix]:
     """From each layer's sentence vectors to the views."""
     if not combine:
         return pooled
     # In one order, so that 1+2+3 and 3+2+1 round alike.
-    return {DEFAULT_VIEW: np.mean([pooled[view] for view in sorted(pooled)], axis=0)}
+    layers: list[Any] = [pooled[view] for view in sorted(pooled)]
+    return {DEFAULT_VIEW: sum(layers[1:], layers[0]) / len(layers)}

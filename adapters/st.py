@@ -4,24 +4,29 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import NonNegativeInt
 
-from bench.adapters.huggingface import packing, padding
+from bench.adapters.huggingface.engine import Way
 from bench.adapters.huggingface.hub import ModelFiles, find_model, read_json
 from bench.adapters.huggingface.st_layers import LayerTap
-from bench.adapters.huggingface.st_modules import load_whole
+from bench.adapters.huggingface.st_modules import has_only_known_modules, load_whole
 from bench.adapters.huggingface.text_network import count_layers
-from bench.adapters.huggingface.transformer import SHORTCUT_TEXTS, Dtype, TransformerEncoder
+from bench.adapters.huggingface.tokens import Tokens, tokenize
+from bench.adapters.huggingface.transformer import TRIAL_TEXTS, Dtype, TransformerEncoder
 from bench.adapters.huggingface.untrained import draw_new_weights
 from bench.adapters.layers import Layer, NoLayersError
-from bench.core.contracts import DEFAULT_VIEW, Encoded, Sentence, Vectors
+from bench.core.contracts import DEFAULT_VIEW
 from bench.core.errors import BenchError, suggest
+from bench.core.ragged import Ragged
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 VERSION = 1
-_LONGEST_IN_ONE_TABLE = 4096  # characters; a whole batch of tokens is padded to its longest text
+_NO_LIMIT = 10**9  # tokens
 # The Hub's oldest models have no owner. The library lists them, but importing it takes seconds.
 _OWNERLESS = re.compile(
     r"albert-\w+-v\d|(distil)?bert-(base|large)-((un)?cased|chinese|german|multilingual).*"
@@ -34,8 +39,6 @@ _OWNERLESS = re.compile(
 
 class SentenceTransformerEncoder(TransformerEncoder):
     """A sentence-transformers model or folder, with its own pooling."""
-
-    batch_size = 2 * TransformerEncoder.batch_size  # these models are small; more to sort pads less
 
     def __init__(
         self,
@@ -62,97 +65,80 @@ class SentenceTransformerEncoder(TransformerEncoder):
         # Which layers there are is known only once the model is loaded.
         self._layer, self.views = layer, () if layer else (DEFAULT_VIEW,)
 
-    def encode(self, batch: Sequence[Sentence]) -> Encoded:
-        texts = [sentence.text for sentence in batch]
-        network, tap = getattr(self._reader, "auto_model", self._model), self._tap
-        with self._running(network, lambda: self._ids(texts)):
-            is_short = max(map(len, texts)) <= _LONGEST_IN_ONE_TABLE
-            found = (self._can_pack and is_short and self._packed(texts)) or self._encode(texts)
-        return Encoded(tap.split(found[DEFAULT_VIEW]), found.counts) if tap else found
+    @property
+    def _transformer(self) -> Any:
+        return self._reader and self._reader.auto_model
+
+    def _packed_way(self) -> Way | None:
+        return super()._packed_way() if has_only_known_modules(self._model) else None
+
+    def _tokenize(self, texts: Sequence[str], way: Way) -> Tokens:
+        if tokenizer := getattr(self._reader, "tokenizer", None):
+            limit = min(self._reader.max_seq_length or _NO_LIMIT, _NO_LIMIT)
+            tokens = tokenize(tokenizer, texts, self._prompt, limit)
+        else:
+            tokens = Tokens(np.arange(len(texts)), texts, Ragged.of([[0]] * len(texts)))
+        # Where padding does no harm, the lengths only group the texts, and need not be exact.
+        if way is Way.PADDED or self._only_tokenizes:
+            return tokens
+        return tokens._replace(ids=Ragged.of([self._ids_by_library(text) for text in texts]))
+
+    def _ids_by_library(self, text: str) -> list[int]:
+        """Slower than the tokenizer, but with whatever the model adds, such as a chat template."""
+        ids = self._model.preprocess([text], prompt=self._prompt).get("input_ids")
+        return [0] if ids is None else ids.flatten().tolist()
+
+    @cached_property
+    def _only_tokenizes(self) -> bool:
+        """Whether the library hands a text to the tokenizer as it is."""
+        reader = self._model[0]
+        if not has_only_known_modules(self._model) or reader is not self._reader:
+            return False
+        if reader.processor is not reader.tokenizer or reader.processing_kwargs:
+            return False
+        text = " The  OLD man. "
+        ids = self._tokenize([text], Way.PADDED).ids
+        return ids.values.tolist() == self._ids_by_library(text)
+
+    def _vectors(self, pack: Tokens, way: Way) -> dict[str, "Tensor"]:
+        from bench.core.transfers import upload
+
+        tap = self._tap
+        # A transformer can't run on no tokens, so such a sentence is a zero vector.
+        is_empty = (pack.ids.lengths == 0) & (self._reader is not None)
+        if way.is_packed:
+            from bench.adapters.huggingface.st_packing import packed_vectors
+
+            vectors = packed_vectors(
+                self._model, self._transformer, self._features, pack.ids, way, self._device
+            )
+        else:
+            pairs = zip(pack.texts, is_empty, strict=True)
+            vectors = self._model.encode(
+                [TRIAL_TEXTS[-1] if has_none else text for text, has_none in pairs],
+                prompt=self._prompt,
+                batch_size=len(pack.texts),
+                show_progress_bar=False,
+                convert_to_tensor=True,
+            )
+        vectors = vectors.float()
+        if is_empty.any():
+            vectors = vectors.masked_fill(upload(is_empty, self._device)[:, None], 0)
+        return tap.split(vectors) if tap else {DEFAULT_VIEW: vectors}
+
+    @cached_property
+    def _features(self) -> dict[str, Any]:
+        """What the library tells its modules beside the tokens, such as the prompt's length."""
+        found = self._model.preprocess(TRIAL_TEXTS[:1], prompt=self._prompt)
+        return {name: value for name, value in found.items() if not hasattr(value, "shape")}
 
     @cached_property
     def _tap(self) -> LayerTap | None:
         if not self._layer:
             return None
-        if (depth := self._reader and count_layers(self._reader.auto_model.config)) is None:
+        if (depth := self._reader and count_layers(self._transformer.config)) is None:
             raise NoLayersError(self._files.name)
         return LayerTap(self._model, self._reader, self._layer, depth, self._files.name)
-
-    def _packed(self, texts: list[str]) -> Encoded | None:
-        """Tokenises once, and hands the model its rows. None if a sentence has no tokens."""
-        import torch
-
-        features = self._model.preprocess(texts, prompt=self._prompt)
-        real = features["attention_mask"].bool()
-        lengths = real.sum(1).tolist()
-        if not all(lengths):
-            return None
-        ids = [each.tolist() for each in features["input_ids"][real].split(lengths)]
-        groups, parts = list(packing.groups(ids, packing.is_decoder(self._reader.auto_model))), []
-        for rows in groups:
-            used = real[rows].any(0)
-            part = {k: v[rows][:, used] if torch.is_tensor(v) else v for k, v in features.items()}
-            with torch.inference_mode():
-                parts.append(self._model(part)["sentence_embedding"][:, : self._model.truncate_dim])
-        vectors = np.concatenate(parts)[np.argsort(np.concatenate(groups))]
-        limit, longest = self._reader.max_seq_length or np.inf, max(lengths)
-        truncated = [
-            length == longest and len(self._ids([text])[0]) > limit
-            for text, length in zip(texts, lengths, strict=True)
-        ]
-        return Encoded({DEFAULT_VIEW: vectors}, {"truncated": truncated})
-
-    @cached_property
-    def _can_pack(self) -> bool:
-        if "packing" not in self._shortcuts:
-            return False
-        try:
-            found, expected = self._packed(SHORTCUT_TEXTS), self._in_one_pass(SHORTCUT_TEXTS)
-            return found is not None and padding.differ_by_rounding(found[DEFAULT_VIEW], expected)
-        except Exception:  # the library's own `encode` may do more for a model than we do
-            return False
-
-    @cached_property
-    def _shortcuts(self) -> list[str]:
-        return self._take_shortcuts(self._model, getattr(self._reader, "auto_model", None))
-
-    def _encode(self, texts: list[str]) -> Encoded:
-        lengths, counts = [1] * len(texts), {}
-        if tokenizer := getattr(self._reader, "tokenizer", None):
-            whole = [len(ids) for ids in self._ids(texts)]
-            limit = self._reader.max_seq_length or max(whole)
-            counts["truncated"] = [length > limit for length in whole]
-            lengths = [min(length, limit) for length in whole]
-        lengths = [
-            length if length and self._may_pad else self._count_tokens(text)
-            for text, length in zip(texts, lengths, strict=True)
-        ]
-        found: dict[int, Vectors] = {}
-        for group in padding.groups_of_like_length(lengths, self._device, self._may_pad):
-            # A transformer can't run on no tokens, so such a sentence is a zero vector.
-            if rows := [row for row in group if lengths[row] or not tokenizer]:
-                vectors = self._in_one_pass([texts[row] for row in rows])
-                found.update(zip(rows, vectors, strict=True))
-        some = found.values() or self._in_one_pass(padding.TRIAL_TEXTS[:1])
-        zero = np.zeros_like(next(iter(some)))
-        return Encoded(
-            {DEFAULT_VIEW: np.stack([found.get(row, zero) for row in range(len(texts))])}, counts
-        )
-
-    def _ids(self, texts: list[str]) -> list[list[int]]:
-        prompted = [self._prompt + text for text in texts]
-        return list(self._reader.tokenizer(prompted, verbose=False)["input_ids"])
-
-    def _in_one_pass(self, texts: list[str]) -> Vectors:
-        vectors: Vectors = self._model.encode(
-            texts, prompt=self._prompt, batch_size=len(texts), show_progress_bar=False
-        )
-        return vectors
-
-    def _count_tokens(self, text: str) -> int:
-        """Slower than the tokenizer, but with whatever the model adds, such as a chat template."""
-        ids = self._model.preprocess([text], prompt=self._prompt).get("input_ids")
-        return 1 if ids is None else int(ids.shape[-1])
 
     @cached_property
     def _reader(self) -> Any:
@@ -168,7 +154,7 @@ class SentenceTransformerEncoder(TransformerEncoder):
             model = load_whole(self._files, self._dtype, self._device)
             if self._untrained is not None:
                 draw_new_weights(model, self._untrained, self._files.name)
-        return model
+        return model.eval()
 
 
 st = SentenceTransformerEncoder  # the entry point

@@ -14,6 +14,7 @@ from bench.core.devices import resolve_device
 from bench.core.errors import BenchError, UsageError, suggest
 from bench.data.downloads import stocking
 from bench.data.hashing import keeping_digests
+from bench.data.kept import keeping_corpora
 from bench.data.pairs import Pair, read_scored_pairs
 from bench.embedding.embedder import Embedder
 from bench.embedding.loaded_encoder import LoadedEncoder
@@ -73,7 +74,7 @@ def run(
             flags give way to the arguments here.
         tasks: A spec or a task object, given in the same ways.
         out: The folder for results and the leaderboard. Without it, nothing is written.
-        cache: Keep vectors under BENCH_HOME, and use those that are there.
+        cache: Keep vectors and parsed corpora under BENCH_HOME, and use those that are there.
         device: "auto" (the default), "cpu", "cuda", "cuda:N" or "mps". "cuda:0,cuda:1" starts a
             worker on each.
         plugins: Python files that register encoders or tasks.
@@ -103,6 +104,7 @@ def run(
         keeping_random_state(),
         showing_progress(progress),
         keeping_digests(cache),
+        keeping_corpora(cache),
     ):
         registry, places = Registry(files), experiment.places
         plan = RunPlan(_named(encoders), _named(tasks), registry, on_failure, items, places)
@@ -136,7 +138,12 @@ def profile(
         cache, device, plugins, progress: As for `run`.
     """
     folder = None if out is None else Path(out).expanduser()
-    with keeping_random_state(), showing_progress(progress), keeping_digests(cache):
+    with (
+        keeping_random_state(),
+        showing_progress(progress),
+        keeping_digests(cache),
+        keeping_corpora(cache),
+    ):
         registry, device = _sound_registry(plugins), resolve_device(str(device))
         return make_profile(_unwrapped(encoder), registry, device, cache, folder)
 

@@ -78,6 +78,17 @@ def agree(ours: ArrayLike, theirs: ArrayLike, tolerance: float = 0) -> None:
     np.testing.assert_allclose(ours, theirs, rtol=0, atol=tolerance, err_msg="the answers differ")
 
 
+def long_texts(sentences: list[str], tokenizer: Any, count: int) -> list[str]:
+    """Runs of the sentences, of 256 to 512 tokens each."""
+    rng, texts = np.random.RandomState(0), []
+    sizes = [len(ids) for ids in tokenizer(sentences, add_special_tokens=False)["input_ids"]]
+    for wanted in rng.randint(256, 450, count):
+        rows = rng.randint(len(sentences), size=wanted)
+        enough = np.searchsorted(np.cumsum([sizes[row] for row in rows]), wanted)
+        texts.append(" ".join(sentences[row] for row in rows[: enough + 1]))
+    return texts
+
+
 class Finished(NamedTuple):
     seconds: float
     gigabytes: float  # of memory, at the peak

@@ -1,6 +1,5 @@
 """Arranging results in rows and columns, whatever the output format."""
 
-import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -34,7 +33,6 @@ _ORDER: tuple[str, ...] = (
     "syntax-rsa",
 )
 _ORDER += ("probe",)
-_LAYER = re.compile(r"^layer([0-9]{1,9})(?:-|$)")
 
 
 @dataclass(frozen=True)
@@ -49,13 +47,11 @@ class Row:
 
     @property
     def layer(self) -> int | None:
-        found = _LAYER.match(self.view)
-        return int(found[1]) if found else None
+        return names.layer_of(self.view)
 
     @property
     def series(self) -> "Row":
-        """What its layers have in common: `layer8-whiten` is of the series `whiten`."""
-        return replace(self, view=_LAYER.sub("", self.view) or DEFAULT_VIEW)
+        return replace(self, view=names.series_of(self.view))
 
 
 @dataclass(frozen=True, eq=False)

@@ -28,6 +28,7 @@ VERSION = 2
 PICTURES = "pictures"  # the folder beside the leaderboard
 MOST_ENCODERS = 24  # more can't be told apart, and take minutes to draw
 MOST_PANELS = 24
+_MARGIN = 0.1  # inches
 NAMES = ("curve", "map", "map-probes", "by-length", "by-layer", "probes", "languages", "prototypes")
 _EDGES, _LEAST_IN_BIN = (0, 5, 10, 15, 20, 30, 50), 10
 
@@ -64,9 +65,13 @@ class Picture:
         with style.context(["default", _STYLE]), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph")  # a name in a script that the font lacks
             figure = DRAWINGS[self.name](self.board, self.columns)
+            # Laid out once, where each format would do that twice.
+            figure.draw_without_rendering()
+            figure.set_layout_engine(None)
+            box = figure.get_tightbbox().padded(_MARGIN)
             for kind in formats:
                 stream = io.BytesIO()
-                figure.savefig(stream, format=kind, bbox_inches="tight", metadata=marks.get(kind))
+                figure.savefig(stream, format=kind, bbox_inches=box, metadata=marks.get(kind))
                 files[kind] = stream.getvalue()
         return files
 
@@ -95,6 +100,9 @@ def pictures_of(board: Board) -> list[Picture]:
         caption = "Darker is better. The controls are under the line."
         pictures.append(Picture("languages", "Score by language", caption, board, columns))
     columns = [c.only(main).without(board.groups) for c in board.of_kind("prototypes")[:1]]
+    columns = [
+        c.only({row for row in c.results if "tsne" in c.results[row].details}) for c in columns
+    ]
     if any(column.results for column in columns):
         caption = "t-SNE of the first 30 sentences of each template."
         pictures.append(Picture("prototypes", "The prototypes", caption, board, columns))

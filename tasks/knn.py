@@ -10,7 +10,9 @@ import numpy as np
 
 from bench.core.contracts import Embed, Figures, Floats, Ints, Metric, Outcomes
 from bench.core.errors import BenchError
+from bench.data.kept import Kept, kept
 from bench.results.item_files import Item, Reducible
+from bench.results.statistics import AtOnce, finite, resampled_sums
 from bench.tasks.algorithms.neighbors import NearestNeighbors
 from bench.tasks.algorithms.sampling import QuickLook
 from bench.tasks.corpora.loading import Corpus
@@ -23,6 +25,7 @@ POOL_CHUNK = 8192
 
 class NeighborTask(ABC):
     metrics: Sequence[Metric]
+    fingerprint: str
 
     def __init__(
         self,
@@ -73,7 +76,16 @@ class NeighborTask(ABC):
         """The same rows, for the best neighbours that the pool has."""
 
     @abstractmethod
-    def reduce(self, rows: Floats) -> Figures: ...
+    def figures_of(self, sums: Floats, count: int) -> dict[str, Floats]:
+        """From the sum of each column over `count` rows. A sum may be many, one for a resample."""
+
+    def reduce(self, rows: Floats) -> Figures:
+        with np.errstate(invalid="ignore"):
+            figures = self.figures_of(rows.sum(axis=0), len(rows))
+        return {name: finite(float(value)) for name, value in figures.items()}
+
+    def _resampled(self, rows: Floats, copies: Ints) -> dict[str, Floats]:
+        return self.figures_of(resampled_sums(copies, rows), len(rows))
 
     @abstractmethod
     def analysis(self, row: int) -> str | list[str]:
@@ -115,12 +127,24 @@ class NeighborTask(ABC):
 
     @cached_property
     def _references(self) -> dict[str, list[Floats]]:
+        *floor, ceiling = kept(("references", str(self.fingerprint)), self._compare_others).arrays
+        return {"floor": floor, "ceiling": [ceiling]}
+
+    def _compare_others(self) -> Kept:
+        """The outcomes of random neighbours, and then of the best ones."""
         rng = np.random.RandomState(0)
         picks = np.empty((RANDOM_PICKS, len(self.test)), np.int64)
         pools = self.by_group(self.pool)
         for group, places in self.by_group(self.test).items():
             picks[:, places] = rng.choice(self.pool[pools[group]], (RANDOM_PICKS, len(places)))
-        return {"floor": [self.compare(pick) for pick in picks], "ceiling": [self.best_possible()]}
+        return Kept(None, [*map(self.compare, picks), self.best_possible()])
+
+    @cached_property
+    def _by_length(self) -> dict[str, tuple[Ints, dict[str, float]]]:
+        """The places of each length's test sentences, and their floor and ceiling."""
+        lengths = self.lengths[self.test]
+        places = {str(length): np.flatnonzero(lengths == length) for length in np.unique(lengths)}
+        return {length: (own, self._reference_scores(own)) for length, own in places.items()}
 
     def _reference_scores(self, places: Ints) -> dict[str, float]:
         headline = self.metrics[0].name
@@ -130,19 +154,18 @@ class NeighborTask(ABC):
         }
 
     def _outcomes(self, neighbors: Ints) -> Outcomes:
-        rows, lengths = self.compare_chosen(neighbors), self.lengths[self.test]
-        by_length = {}
-        for length in np.unique(lengths):
-            places = np.flatnonzero(lengths == length)
-            scores = {**self.reduce(rows[places]), **self._reference_scores(places)}
-            by_length[str(length)] = {**scores, "n": len(places)}
+        rows = self.compare_chosen(neighbors)
+        by_length = {
+            length: {**self.reduce(rows[places]), **references, "n": len(places)}
+            for length, (places, references) in self._by_length.items()
+        }
         figures = self._reference_scores(np.arange(len(rows)))
         score, span = self.reduce(rows)[self.metrics[0].name], figures["ceiling"] - figures["floor"]
         has_share = score is not None and abs(span) > 1e-9
         figures["share"] = 100 * ((score or 0) - figures["floor"]) / span if has_share else np.nan
         return Outcomes(
             rows,
-            self.reduce,
+            AtOnce(self.reduce, self._resampled),
             figures=figures,
             breakdowns={"length": by_length},
             counts=self._counts,

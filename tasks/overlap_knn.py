@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import PositiveInt
 
 from bench.core.console import track
-from bench.core.contracts import Figures, Floats, Group, Ints, Metric
+from bench.core.contracts import Floats, Group, Ints, Metric
 from bench.core.errors import BenchError, UsageError
 from bench.core.facts import Facts, Signature
 from bench.core.ragged import Ragged
@@ -150,9 +150,9 @@ class OverlapTask(NeighborTask):
                 rows[places] = best
         return rows
 
-    def reduce(self, rows: Floats) -> Figures:
-        shared, together = rows.sum(axis=0)
-        return {self.metrics[0].name: 200 * shared / together if together else None}
+    def figures_of(self, sums: Floats, count: int) -> dict[str, Floats]:
+        shared, together = sums
+        return {self.metrics[0].name: 200 * shared / together}
 
     def analysis(self, row: int) -> str | list[str]:
         return bracketed(self.corpus.bank, row)
@@ -247,10 +247,10 @@ class AttachmentTask(OverlapTask):
         attached = np.bincount(gold.owners, gold.values == found.values)
         return np.column_stack([self.compare(neighbors), attached])
 
-    def reduce(self, rows: Floats) -> Figures:
-        labelled, together, *attached = rows.sum(axis=0)
+    def figures_of(self, sums: Floats, count: int) -> dict[str, Floats]:
+        labelled, together, *attached = sums
         right = zip(self.metrics, (labelled, *attached), strict=False)
-        return {metric.name: 200 * count / together for metric, count in right}
+        return {metric.name: 200 * words / together for metric, words in right}
 
 
 def _spans(bank: Treebank, rows: Ints, with_root: bool) -> Ragged:

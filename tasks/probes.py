@@ -10,14 +10,15 @@ from bench.core.console import log
 from bench.core.contracts import Group
 from bench.core.errors import BenchError, UsageError, suggest
 from bench.core.facts import Facts
+from bench.data.kept import Kept, kept
 from bench.tasks.algorithms.sampling import WHOLE, QuickLook, Seed
-from bench.tasks.corpora.loading import NAMED, credit
+from bench.tasks.corpora.loading import NAMED, credit, identity_of
 from bench.tasks.corpora.pud import PUD
 from bench.tasks.probing.items import LEAST_IN_CLASS
 from bench.tasks.probing.labelled_files import read_labelled
-from bench.tasks.probing.matching import draw_items
+from bench.tasks.probing.matching import Drawn, draw_items
 from bench.tasks.probing.properties import PROPERTIES, Property, feature_property
-from bench.tasks.probing.samples import DEFAULT_SAMPLE, LARGEST_SAMPLE, Sample, draw_sample
+from bench.tasks.probing.samples import DEFAULT_SAMPLE, LARGEST_SAMPLE, draw_sample
 from bench.tasks.probing.task import FACTS, Classifier, Method, Probe, ProbeProtocol
 
 DEFAULT_CORPUS = "ewt"
@@ -83,15 +84,27 @@ def probe(
     if test == "pud":
         return _languages(f"probe:{labels}{_corpus_option(corpus)},test=")
     places = list(dict.fromkeys([corpus, test or corpus]))
-    samples = [draw_sample(place, sample or DEFAULT_SAMPLE, seed, encoding) for place in places]
-    return PropertyProbe(labels, of, places, samples, method)
+    return PropertyProbe(labels, of, places, sample or DEFAULT_SAMPLE, seed, encoding, method)
 
 
 class PropertyProbe(Probe):
     def __init__(
-        self, name: str, of: Property, places: list[str], samples: list[Sample], method: Method
+        self,
+        name: str,
+        of: Property,
+        places: list[str],
+        size: int,
+        seed: int,
+        encoding: str | None,
+        method: Method,
     ) -> None:
-        drawn = draw_items(of, samples, places)
+        def draw() -> Kept:
+            # Held, so that the run's other probes find them.
+            self._samples = [draw_sample(place, size, seed, encoding) for place in places]
+            return draw_items(of, self._samples, places).as_kept()
+
+        key = "items", name, list(map(identity_of, places)), size, seed, encoding
+        drawn = Drawn.from_kept(kept(key, draw))
         description = "; tested on ".join(credit(place).source for place in places)
         description += f". Five folds, with {' and '.join(drawn.items.classes)} matched for length"
         if drawn.rare_classes:
@@ -105,7 +118,6 @@ class PropertyProbe(Probe):
             cause=drawn.cause,
             counts={"chained_sentences": drawn.chained},
         )
-        self._samples = samples  # held, so that the run's other probes find them
         if drawn.rare_classes and not drawn.cause:
             log.warning(
                 "%s: left out %s, with under %d matched items each.",

@@ -2,18 +2,21 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 from pydantic import PositiveInt
 
 from bench.core.contracts import Embed, Floats, Ints, Metric, Outcomes, Vectors
+from bench.core.cores import on_all_cores
 from bench.core.cosines import unit_vectors
 from bench.core.errors import UsageError
 from bench.core.facts import Facts
 from bench.data.files import Source
 from bench.data.hashing import digest
 from bench.results.item_files import Item, Reducible
+from bench.results.names import inner_layers
 from bench.tasks.algorithms.sampling import QuickLook, Seed
 from bench.tasks.generated.lexicon import generated
 from bench.tasks.generated.templates import fill, read_templates
@@ -70,19 +73,26 @@ class Prototypes:
 
     def run(self, embed: Embed) -> dict[str, Outcomes]:
         embed.expect(sum(map(len, self._sets)))
-        scored, details, repeats = {}, {}, defaultdict(list)
-        for view, vectors in embed(self._sets[0]).items():
-            points = self._points(vectors)
-            scored[view] = self._assign(points)
-            details[view] = {
-                "templates": self._templates,
-                "confusions": self._confusions(scored[view][:, 0]),
-                "tsne": _tsne(points, self._truth),
+        first, repeats = embed(self._sets[0]), defaultdict(list)
+        inner = inner_layers(first)  # which the picture leaves out
+        import_module("sklearn.manifold")  # here, as two threads that import it at once can fail
+        with on_all_cores() as threads:
+            layouts = {
+                view: threads.submit(_tsne, self._points(vectors), self._truth)
+                for view, vectors in first.items()
+                if view not in inner
             }
-        for sentences in self._sets[1:]:
-            for view, vectors in embed(sentences, counted=False).items():
-                assigned = self._assign(self._points(vectors))
-                repeats[view].append(self._totals(assigned != self._truth[:, None]))
+            scored = {view: self._assign(self._points(vectors)) for view, vectors in first.items()}
+            for sentences in self._sets[1:]:
+                for view, vectors in embed(sentences, counted=False).items():
+                    assigned = self._assign(self._points(vectors))
+                    repeats[view].append(self._totals(assigned != self._truth[:, None]))
+            details: dict[str, dict[str, object]] = {
+                view: {"templates": self._templates, "confusions": self._confusions(assigned[:, 0])}
+                for view, assigned in scored.items()
+            }
+            for view, layout in layouts.items():
+                details[view]["tsne"] = layout.result()
         return {
             view: Outcomes(
                 assigned != self._truth[:, None],
@@ -129,20 +139,26 @@ class Prototypes:
 
 def majorities(clusters: Ints, truth: Ints) -> Ints:
     """For each item, the commonest truth in its cluster."""
-    table = np.zeros((clusters.max() + 1, truth.max() + 1), np.int64)
-    np.add.at(table, (clusters, truth), 1)
-    found: Ints = table.argmax(axis=1)[clusters]
+    kinds = truth.max() + 1
+    table = np.bincount(clusters * kinds + truth, minlength=(clusters.max() + 1) * kinds)
+    found: Ints = table.reshape(-1, kinds).argmax(axis=1)[clusters]
     return found
 
 
 def _tsne(points: Floats, truth: Ints) -> list[list[list[float]]]:
     """Places on a plane, by template. They are stored, as the leaderboard sees no vectors."""
+    from scipy.spatial.distance import pdist, squareform
     from sklearn.manifold import TSNE
 
     sizes = np.bincount(truth)
     templates, each = len(sizes), min(_DRAWN_EACH, sizes.min())
     drawn = np.concatenate([points[truth == template][:each] for template in range(templates)])
     # The perplexity exceeds the 30 equal blanks, whose tie would fling single points far out.
-    layout = TSNE(perplexity=min(45, len(drawn) / 4), init="random", max_iter=500, random_state=0)
-    places = layout.fit_transform(drawn / (np.abs(drawn).max() or 1)).astype(np.float64)
+    perplexity = min(45, len(drawn) / 4)
+    # Given points, it would limit the threads of the whole process while k-means runs beside it.
+    distances = squareform(pdist(drawn / (np.abs(drawn).max() or 1)))
+    layout = TSNE(
+        perplexity=perplexity, metric="precomputed", init="random", max_iter=500, random_state=0
+    )
+    places = layout.fit_transform(distances).astype(np.float64)
     return list(places.round(2).reshape(templates, -1, 2).tolist())

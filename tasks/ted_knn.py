@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from pydantic import PositiveInt
 
-from bench.core.contracts import Figures, Floats, Group, Ints, Metric
+from bench.core.contracts import Floats, Group, Ints, Metric
 from bench.core.facts import Facts, Signature
 from bench.tasks.algorithms.sampling import QuickLook, Seed
 from bench.tasks.algorithms.ted_limits import Comparisons, check_sizes, check_spellings, check_steps
@@ -130,5 +130,7 @@ class TedTask(NeighborTask):
     def analysis(self, row: int) -> str:
         return bracketed(self.corpus.bank, row)
 
-    def reduce(self, rows: Floats) -> Figures:
-        return {metric.name: mean for metric, mean in zip(self.metrics, rows.mean(0), strict=False)}
+    def figures_of(self, sums: Floats, count: int) -> dict[str, Floats]:
+        return {
+            metric.name: total / count for metric, total in zip(self.metrics, sums, strict=False)
+        }

@@ -5,6 +5,7 @@ on the CPU and are only marked, so whole commands run. What CUDA refuses, this r
 """
 
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -17,6 +18,9 @@ CUDA = torch.device("cuda", 0)
 MIXING = {"copy_", "_has_compatible_shallow_copy_type", "__set__", "type_as", "view_as"}
 # These take or give lengths on the CPU, whatever the device of their data.
 PACKING = {"_pack_padded_sequence", "_pad_packed_sequence", "lstm", "gru"}
+# These make the host wait for the device.
+READS = {"cpu", "item", "tolist", "nonzero", "__bool__", "__int__", "__float__", "__index__"}
+MEMORY = 80 * 2**30
 
 
 def _is_cuda(value):
@@ -30,12 +34,14 @@ def _storage(tensor):
 class FakeGpu(TorchFunctionMode):
     def __init__(self):
         super().__init__()
-        self.marked, self.operations = set(), 0
+        self.marked, self.operations, self.reads = set(), 0, 0
 
     def __torch_function__(self, function, types, args=(), kwargs=None):
         name, kwargs = getattr(function, "__name__", ""), kwargs or {}
         if name == "_parse_to":
             return function(*args, **kwargs)
+        if name == "pin_memory":
+            return args[0].clone()
         leaves = tree_leaves((args, kwargs))
         tensors = [leaf for leaf in leaves if isinstance(leaf, torch.Tensor)]
         is_far = [_storage(tensor) in self.marked for tensor in tensors]
@@ -57,6 +63,10 @@ class FakeGpu(TorchFunctionMode):
             raise RuntimeError(f"{name} got tensors on both cuda and the cpu")
 
         args, kwargs = tree_map(lambda value: "cpu" if _is_cuda(value) else value, (args, kwargs))
+        if any(is_far) and (name in READS or (comes_back and not kwargs.get("non_blocking"))):
+            self.reads += 1
+        if name == "mm" and kwargs.pop("out_dtype", None):  # which a CPU lacks
+            args = [matrix.float() for matrix in args]
         output = args[0] if name == "cuda" else function(*args, **kwargs)
         if (goes_far and not any(is_far)) or (comes_back and any(is_far)):
             output = output.clone()
@@ -68,10 +78,17 @@ class FakeGpu(TorchFunctionMode):
             self.marked.update(map(_storage, kept))
         return output
 
+    def wait(self):
+        self.reads += 1
+
 
 @contextmanager
 def fake_gpu():
     with pytest.MonkeyPatch.context() as patch, FakeGpu() as gpu:
         for module in ("api", "training.trainer", "training.decoding"):
             patch.setattr(f"bench.{module}.resolve_device", lambda name: name)
+        stream = SimpleNamespace(record_event=lambda: SimpleNamespace(synchronize=gpu.wait))
+        patch.setattr(torch.cuda, "current_stream", lambda *_: stream)
+        patch.setattr(torch.cuda, "mem_get_info", lambda _: (MEMORY, MEMORY))
+        patch.setattr(torch.cuda, "get_device_capability", lambda *_: (9, 0))
         yield gpu

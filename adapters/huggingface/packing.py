@@ -1,175 +1,185 @@
-"""A batch as one row of tokens, with no padding, and with a decoder's shared beginnings once.
+"""Sentences as one row of tokens, with no padding, and with a decoder's shared beginnings once.
 
 The model's own code runs. Only attention looks beyond a token, so only that is replaced.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping
 from functools import partial
-from itertools import takewhile
-from operator import eq
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import groupby
+from typing import Any, NamedTuple
 
-from bench.adapters.huggingface.padding import TOKENS_AT_ONCE
-from bench.adapters.huggingface.shortcuts import Shortcut
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
+from transformers import AttentionInterface
 
-if TYPE_CHECKING:
-    from torch import Tensor
+from bench.adapters.huggingface.engine import TOKENS_AT_ONCE, Way, common_beginnings
+from bench.adapters.huggingface.shortcuts import Shortcut, taking
+from bench.core.contracts import Ints
+from bench.core.ragged import Ragged
+from bench.core.transfers import upload
 
 # A few short sentences can't show that a model has no rule for long ones, so these were read.
+# Gemma 2 is missing, as it caps its attention's scores, which torch's attention can't do.
 MODEL_TYPES = (
-    *("albert", "bert", "camembert", "distilbert", "electra", "roberta", "xlm-roberta"),
-    *("gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3"),
+    *("albert", "bert", "camembert", "distilbert", "electra", "modernbert", "mpnet"),
+    *("roberta", "xlm-roberta"),
+    *("gemma", "gemma3_text", "gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3"),
 )
 _ATTENTION = "bench_packed"
-_KEYS_AT_ONCE = 16  # torch's attention is slow on what is left over from whole vector registers
-_NEARLY_FULL = TOKENS_AT_ONCE * 31 // 32  # filled up, as `products.by_mkl` gains more than that
+_FULL = TOKENS_AT_ONCE["cpu"]
+_NEARLY_FULL = _FULL * 31 // 32  # filled up, as `products.by_mkl` gains more than that
 
 
 class _Layout(NamedTuple):
-    """Each has a row for a sentence, padded on the right. The values are places in the pack."""
+    """Attention takes the tokens as blocks of sentences of one length, which need no mask."""
 
-    queries: "Tensor"
-    keys: "Tensor"
-    mask: "Tensor | None"  # added to an encoder's scores; a decoder never looks as far as padding
-    sources: "Tensor"  # for each place in the pack, where it first stands in `queries`
+    blocks: list[tuple[int, int]]  # how many sentences, and their length
+    is_causal: bool
+    # Where beginnings are shared, the places that the blocks are filled from, and the way back.
+    spread: Tensor | None = None
+    collect: Tensor | None = None
 
 
-def packed(model: Any) -> Shortcut:
-    from transformers import AttentionInterface
-
+def way_of(model: Any) -> Way | None:
+    """How it can be packed, if at all."""
     is_known = type(model).__module__.startswith("transformers.models.")
     if not is_known or model.config.model_type not in MODEL_TYPES:
-        return {}
-    AttentionInterface.register(_ATTENTION, _attend)
-    return {model: partial(_forward, model, is_decoder(model))}
-
-
-def is_decoder(model: Any) -> bool:
+        return None
     flags = {module.is_causal for module in model.modules() if hasattr(module, "is_causal")}
-    return flags == {True} and getattr(model.config, "is_causal", True)
+    is_decoder = flags == {True} and getattr(model.config, "is_causal", True)
+    return Way.SHARED if is_decoder else Way.PACKED
 
 
-def groups(ids: Sequence[list[int]], share: bool) -> Iterator[list[int]]:
-    """Row numbers, in groups that fill a pass. `share` brings like beginnings together."""
-    group: list[int] = []
-    tokens = longest = 0
-    for row in sorted(range(len(ids)), key=lambda row: ids[row] if share else -len(ids[row])):
-        length = len(ids[row])
-        shared = sum(takewhile(bool, map(eq, ids[group[-1]], ids[row]))) if share and group else 0
-        longest = max(longest, length)
-        # Attention and pooling still see padding, so that has a limit too.
-        is_ragged = longest * (len(group) + 1) > 4 * TOKENS_AT_ONCE
-        if group and (tokens + length - shared > TOKENS_AT_ONCE or is_ragged):
-            yield group
-            group, tokens, shared, longest = [], 0, 0, length
-        group.append(row)
-        tokens += length - shared
-    if group:
-        yield group
+def run(
+    model: Any, ids: Ragged, is_decoder: bool, device: str, options: Mapping[str, Any]
+) -> tuple[Any, Ragged]:
+    """The model's output for the one row, and each token's place in that row."""
+    places, firsts = _shared_places(ids) if is_decoder else _own_places(ids)
+    spare = _FULL - len(firsts) if device == "cpu" and len(firsts) >= _NEARLY_FULL else 0
+    firsts = np.concatenate([firsts, np.zeros(spare, np.int64)])
+    if is_decoder:  # it never looks ahead, so padding needs no mask and one block will do
+        # Padding repeats a sentence's own first token, so that another's NaN can't reach it.
+        grid = places.padded(-1)
+        grid = np.where(grid < 0, grid[:, :1].clip(min=0), grid)
+        cells = (ids.owners * grid.shape[1] + ids.positions)[firsts]
+        layout = _Layout([grid.shape], True, upload(grid.ravel(), device), upload(cells, device))
+    else:
+        lengths = [length for length in ids.lengths.tolist() if length] + [1] * spare
+        layout = _Layout([(len(list(same)), length) for length, same in groupby(lengths)], False)
 
-
-def _forward(model: Any, is_causal: bool, *arguments: Any, **inputs: Any) -> Any:
-    """Takes and gives padded tensors, as the model does."""
-    import torch
-    from transformers.modeling_outputs import BaseModelOutput
-
-    plain, config = partial(type(model).forward, model), model.config
-    given = {name for name, value in inputs.items() if torch.is_tensor(value)}
-    if arguments or given - {"token_type_ids"} != {"input_ids", "attention_mask"}:
-        return plain(*arguments, **inputs)
-    ids, real, types = inputs["input_ids"], inputs["attention_mask"], inputs.get("token_type_ids")
-    window = getattr(config, "sliding_window", None) or ids.shape[1]
-    has_types = types is not None and bool(types.any())
-    if torch.is_grad_enabled() or ids.shape[1] > window or has_types or not real.any(1).all():
-        return plain(**inputs)
-
-    real = real.bool()
-    places, firsts = _places(ids, real, is_causal)
-    layout = _lay_out(places, firsts, real.sum(1), is_causal)
-    padded_places = torch.zeros_like(ids).masked_scatter(real, places)
-    columns = {"input_ids": ids, "position_ids": _positions(model, ids, real)}
-    columns |= {} if types is None else {"token_type_ids": types}
-    pack = {name: column[real][firsts][None] for name, column in columns.items()}
-    usual, config._attn_implementation = config._attn_implementation, _ATTENTION
+    tokens, positions = upload(np.stack([ids.values, _positions(model, ids)])[:, firsts], device)
+    inputs = {"input_ids": tokens[None], "position_ids": positions[None], **options}
+    if model.config.model_type == "mpnet":
+        return _run_mpnet(model, layout, inputs), places
+    usual, model.config._attn_implementation = model.config._attn_implementation, _ATTENTION
     try:
-        output = plain(**inputs | pack | {"attention_mask": None, "use_cache": False}, pack=layout)
+        return type(model).forward(model, **inputs, use_cache=False, pack=layout), places
     finally:
-        config._attn_implementation = usual
-    unpack = partial(_gather, places=padded_places)
-    layers: Any = output.hidden_states and tuple(unpack(each[0]) for each in output.hidden_states)
-    last: Any = unpack(output.last_hidden_state[0])
-    return BaseModelOutput(last_hidden_state=last, hidden_states=layers)
+        model.config._attn_implementation = usual
 
 
-def _places(ids: "Tensor", real: "Tensor", share: bool) -> tuple["Tensor", "Tensor"]:
-    """Each real token's place in the pack, and each place's first token."""
-    import torch
-
-    places = firsts = list(range(int(real.sum())))
-    if share:  # a decoder's state depends only on the tokens up to it
-        places, firsts = [], []
-        tree: dict[tuple[int, int], int] = {}
-        for sentence in ids[real].split(real.sum(1).tolist()):  # type: ignore[no-untyped-call]
-            place = -1
-            for token in sentence.tolist():
-                place = tree.setdefault((place, token), len(tree))
-                if place == len(firsts):
-                    firsts.append(len(places))
-                places.append(place)
-    spare = TOKENS_AT_ONCE - len(firsts) if len(firsts) >= _NEARLY_FULL else 0
-    return torch.tensor(places), torch.tensor(firsts + [0] * spare)
+def _own_places(ids: Ragged) -> tuple[Ragged, Ints]:
+    """Each token's place in the row, and each place's first token."""
+    return Ragged(np.arange(len(ids.values)), ids.offsets), np.arange(len(ids.values))
 
 
-def _lay_out(places: "Tensor", firsts: "Tensor", lengths: "Tensor", is_causal: bool) -> _Layout:
-    import torch
-
-    longest = int(lengths.max())
-    real = torch.arange(longest + -longest % _KEYS_AT_ONCE) < lengths[:, None]
-    # Padding repeats a sentence's own first token, so that another's NaN can't reach it.
-    keys = places[lengths.cumsum(0) - lengths, None].expand_as(real).masked_scatter(real, places)
-    mask = None if is_causal else torch.where(real, 0.0, -torch.inf)[:, None, None]
-    sources = real[:, :longest].flatten().nonzero()[firsts, 0]
-    return _Layout(keys[:, :longest].contiguous(), keys, mask, sources)
+def _shared_places(ids: Ragged) -> tuple[Ragged, Ints]:
+    """As a decoder's state depends only on the tokens up to it, equal beginnings share places."""
+    is_new = ids.positions >= common_beginnings(ids)[ids.owners]
+    new_places = Ragged(np.where(is_new, is_new.cumsum() - 1, -1), ids.offsets).padded(-1)
+    # Places rise, so the highest so far in a column is that of the last sentence which was new.
+    places = np.maximum.accumulate(new_places)[ids.owners, ids.positions]
+    return Ragged(places, ids.offsets), np.flatnonzero(is_new)
 
 
-def _positions(model: Any, ids: "Tensor", real: "Tensor") -> "Tensor":
+def _positions(model: Any, ids: Ragged) -> Ints:
     table = getattr(getattr(model, "embeddings", None), "position_embeddings", None)
     pad: int | None = getattr(table, "padding_idx", None)
     if pad is None:
-        return real.cumsum(1) - 1
-    counted = real & (ids != pad)  # RoBERTa counts from past it, and skips it even inside a text
-    return counted.cumsum(1) * counted + pad
+        return ids.positions
+    # RoBERTa counts from past its padding token, and skips that token even inside a text.
+    is_counted = ids.values != pad
+    positions = np.full(len(ids.values), pad)
+    positions[is_counted] += ids.where(is_counted).positions + 1
+    return positions
 
 
-def _attend(
+def _attention(
+    layout: _Layout,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    *,
+    scale: float | None = None,
+    window: int | None = None,
+    bias: Tensor | None = None,
+) -> Tensor:
+    """All are (tokens, heads, width). A token sees those that are less than `window` away."""
+    sizes, heads = [count * length for count, length in layout.blocks], query.shape[1]
+
+    def in_blocks(states: Tensor) -> list[Tensor]:
+        if layout.spread is not None:
+            states = _rows(states, layout.spread)
+        if states.shape[1] < heads:  # on a GPU, float32 has no quick kernel for shared heads
+            states = states.repeat_interleave(heads // states.shape[1], dim=1)
+        parts = zip(states.split_with_sizes(sizes), layout.blocks, strict=True)
+        return [part.unflatten(0, block).transpose(1, 2) for part, block in parts]
+
+    outputs = []
+    for queries, keys, values in zip(*map(in_blocks, (query, key, value)), strict=True):
+        length = queries.shape[2]
+        mask = None if bias is None else bias[..., :length, :length].contiguous()
+        if window and length > window:
+            mask = queries.new_ones((length, length), dtype=torch.bool).triu(1 - window)
+            mask = mask.tril(0 if layout.is_causal else window - 1)
+        is_causal = layout.is_causal and mask is None
+        output = scaled_dot_product_attention(
+            queries, keys, values, mask, is_causal=is_causal, scale=scale
+        )
+        outputs.append(output.transpose(1, 2).flatten(0, 1))
+    joined = torch.cat(outputs) if len(outputs) > 1 else outputs[0]
+    return joined if layout.collect is None else _rows(joined, layout.collect)
+
+
+def _rows(states: Tensor, places: Tensor) -> Tensor:
+    rows = states.flatten(1).index_select(0, places)  # whole rows are copied quickest
+    return rows.unflatten(1, states.shape[1:])
+
+
+def _as_transformers_attention(
     _module: Any,
-    query: "Tensor",
-    key: "Tensor",
-    value: "Tensor",
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
     _mask: None,
     *,
     pack: _Layout,
     scaling: float | None = None,
+    sliding_window: int | None = None,
     **_: Any,
-) -> tuple["Tensor", None]:
-    """From (1, heads, tokens, width) to (1, tokens, heads, width), as transformers asks."""
-    from torch.nn.functional import scaled_dot_product_attention
-
-    def by_sentence(states: "Tensor", places: "Tensor") -> "Tensor":
-        return _gather(states[0].transpose(0, 1), places).transpose(1, 2)
-
-    output = scaled_dot_product_attention(
-        by_sentence(query, pack.queries),
-        by_sentence(key, pack.keys),
-        by_sentence(value, pack.keys),
-        pack.mask,
-        is_causal=pack.mask is None,
-        scale=scaling,
-        enable_gqa=key.shape[1] != query.shape[1],
-    )
-    return _gather(output.transpose(1, 2).flatten(0, 1), pack.sources)[None], None
+) -> tuple[Tensor, None]:
+    """From (1, heads, tokens, width) to (1, tokens, heads, width)."""
+    query, key, value = (states[0].transpose(0, 1) for states in (query, key, value))
+    return _attention(pack, query, key, value, scale=scaling, window=sliding_window)[None], None
 
 
-def _gather(states: "Tensor", places: "Tensor") -> "Tensor":
-    rows = states.flatten(1).index_select(0, places.flatten())  # whole rows are copied quickest
-    return rows.view(*places.shape, *states.shape[1:])
+AttentionInterface.register(_ATTENTION, _as_transformers_attention)
+
+
+def _run_mpnet(model: Any, layout: _Layout, inputs: Mapping[str, Any]) -> Any:
+    """It has an attention of its own, with a bias for each distance between two tokens."""
+    encoder, longest = model.encoder, max(length for _, length in layout.blocks)
+    bias = encoder.compute_position_bias(inputs["input_ids"][:, :longest])
+
+    def attend(module: Any, states: Tensor, *_: Any, **__: Any) -> tuple[Tensor]:
+        shape = (module.num_attention_heads, -1)
+        parts = (dense(states)[0].unflatten(1, shape) for dense in (module.q, module.k, module.v))
+        return (module.o(_attention(layout, *parts, bias=bias).flatten(1)[None]),)
+
+    modules = [layer.attention.attn for layer in encoder.layer]
+    attentions: Shortcut = {module: partial(attend, module) for module in modules}
+    # Left alone, it would make a bias for every two tokens of the whole row.
+    with taking(attentions), taking({encoder: lambda *_: None}, "compute_position_bias"):
+        return type(model).forward(model, **inputs)

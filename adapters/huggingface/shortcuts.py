@@ -1,35 +1,44 @@
 """Quicker ways through a model. Each is kept only if it gives the plain way's vectors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
-from bench.adapters.huggingface.padding import differ_by_rounding
+import numpy as np
+
 from bench.core.console import log
 from bench.core.contracts import Vectors
 
 # What to run in place of some modules' `forward`. Their weights and hooks stay as they are.
 Shortcut = dict[Any, Callable[..., Any]]
+Views = Mapping[str, Vectors]
 
 
-def take_sound_ones(shortcuts: dict[str, Shortcut], trial: Callable[[], Vectors]) -> list[str]:
-    """Returns the names of those that were taken. Any doubt is a no: that costs only time."""
-    taken, expected = [], None
-    for name, shortcut in shortcuts.items():
-        if not shortcut or any("forward" in vars(module) for module in shortcut):
-            continue
-        try:
-            expected = trial() if expected is None else expected
-            for module, forward in shortcut.items():
-                module.forward = forward
-            if differ_by_rounding(trial(), expected):
-                taken.append(name)
-        except Exception as error:  # if the plain way fails too, real sentences will say why
-            log.debug("%s failed: %r", name, error)
-        finally:
-            if name not in taken:
-                for module in shortcut:
-                    module.__dict__.pop("forward", None)
-    return taken
+@contextmanager
+def taking(shortcut: Shortcut, method: str = "forward") -> Iterator[None]:
+    replaced = {module: vars(module).get(method) for module in shortcut}
+    for module, replacement in shortcut.items():
+        vars(module)[method] = replacement
+    try:
+        yield
+    finally:
+        for module, earlier in replaced.items():
+            del vars(module)[method]
+            if earlier:
+                vars(module)[method] = earlier
+
+
+def is_sound(name: str, trial: Callable[[], Views], expected: Views, tolerance: float) -> bool:
+    """`tolerance` is a share of a vector's largest value. A doubt is a no, and costs only time."""
+    try:
+        found = trial()
+        return all(
+            (np.abs(found[view] - vectors).max(1) <= tolerance * np.abs(vectors).max(1)).all()
+            for view, vectors in expected.items()
+        )
+    except Exception as error:
+        log.debug("%s failed: %r", name, error)
+        return False
 
 
 def stopping_early(model: Any, depth: int, needed: int) -> Shortcut:

@@ -1,11 +1,12 @@
 """A sentence-transformers model's layers, from the pass that gives its own vector."""
 
-from typing import Any
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from bench.adapters.layers import Layer, NoLayersError, layer_views
-from bench.core.contracts import DEFAULT_VIEW, Vectors
+from bench.core.contracts import DEFAULT_VIEW
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 _KEY = "bench_layers"
 
@@ -22,9 +23,9 @@ class LayerTap:
         reader.register_forward_hook(self._pool)
         model[-1].register_forward_hook(self._join)
 
-    def split(self, joined: Vectors) -> dict[str, Vectors]:
+    def split(self, joined: "Tensor") -> dict[str, "Tensor"]:
         ends = [self._width * (place + 1) for place in range(len(self._layers))]
-        *layers, own = np.split(joined, ends, axis=1)
+        *layers, own = joined.tensor_split(ends, dim=1)
         return {DEFAULT_VIEW: own, **dict(zip(self._layers, layers, strict=True))}
 
     def _pool(self, _reader: Any, _arguments: Any, features: dict[str, Any]) -> None:

@@ -1,13 +1,17 @@
 """Loading a sentence-transformers model, with checks and repairs of the transformers inside it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-from bench.adapters.huggingface import text_network, transformer
+from bench.adapters.huggingface import text_network
 from bench.adapters.huggingface.hub import ModelFiles, read_json
+from bench.adapters.huggingface.loading import refuse_empty_tokenizer
 from bench.core.errors import BenchError
+
+# After the transformer, none of these looks at padding or at the tokens themselves.
+_KNOWN_MODULES = ("Transformer", "Pooling", "Dense", "Normalize", "LayerNorm", "Dropout")
 
 
 def load_whole(files: ModelFiles, dtype: str, device: str) -> Any:
@@ -31,7 +35,7 @@ def load_whole(files: ModelFiles, dtype: str, device: str) -> Any:
                 _replace_random_weights(module, files, folder, dtype)
             if (tokenizer := module.tokenizer) is None:
                 continue
-            transformer.refuse_empty_tokenizer(files, tokenizer)
+            refuse_empty_tokenizer(files, tokenizer)
             if tokenizer.pad_token is None:  # any will do, as padding is masked or not used
                 tokenizer.pad_token = tokenizer.eos_token or tokenizer.convert_ids_to_tokens(0)
     if not (model.supports("text") or model.supports("message")):
@@ -40,6 +44,19 @@ def load_whole(files: ModelFiles, dtype: str, device: str) -> Any:
             f"reads text, as DPR does, use bert:{files.name}. If not, name a text model."
         )
     return model
+
+
+def has_only_known_modules(modules: Iterable[Any]) -> bool:
+    for module in modules:
+        kind = type(module)
+        if not kind.__module__.startswith("sentence_transformers."):
+            return False
+        if hasattr(module, "sub_modules"):  # a Router
+            if not all(map(has_only_known_modules, module.sub_modules.values())):
+                return False
+        elif kind.__name__ not in _KNOWN_MODULES:
+            return False
+    return True
 
 
 def _transformers_under(module: Any, folder: Path) -> Iterator[tuple[Any, Path]]:

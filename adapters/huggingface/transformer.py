@@ -1,34 +1,42 @@
-"""What `bert` and `st` share: careful loading and running, and the true cause of a failure."""
+"""What `bert`, `st` and the backbone share: the quickest sound way through their model."""
 
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cached_property
-from importlib.util import find_spec
-from pathlib import Path
-from typing import Any, Literal
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from bench.adapters.huggingface import packing, products
+from bench.adapters.huggingface.engine import Engine, Finished, Pass, Way, arrange, chunks, run_pass
 from bench.adapters.huggingface.hub import ModelFiles
-from bench.adapters.huggingface.padding import TRIAL_TEXTS, is_harmless
-from bench.adapters.huggingface.shortcuts import Shortcut, take_sound_ones
-from bench.core.contracts import Vectors
+from bench.adapters.huggingface.loading import loading
+from bench.adapters.huggingface.shortcuts import Shortcut, Views, is_sound, taking
+from bench.adapters.huggingface.tokens import Tokens
+from bench.core.contracts import Encoded, Ints, Sentence
 from bench.core.devices import is_out_of_memory
-from bench.core.errors import BenchError, describe
+from bench.core.errors import BenchError, describe, quote
 
-Dtype = Literal["float32", "bfloat16"]
+if TYPE_CHECKING:
+    from torch import Tensor
+
+Dtype = Literal["float32", "bfloat16", "float16"]
 
 # One minus the cosine that rounding may put between a sentence's vectors in two batches.
-_TOLERANCE: dict[Dtype, float] = {"float32": 1e-4, "bfloat16": 1e-2}
+_TOLERANCE: dict[Dtype, float] = {"float32": 1e-4, "bfloat16": 1e-2, "float16": 1e-3}
+# How far a shortcut may move a trial's vector, as a share of its largest value.
+_ROUNDING: dict[Dtype, float] = {"float32": 3e-5, "bfloat16": 6e-2, "float16": 8e-3}
+# Padding is tried on models that nobody has read, so no type's rounding may excuse a leak.
+_ROUNDING_WHEN_PADDED = 1e-5
+_FEWEST_TOKENS_SPLIT = 2048  # a smaller pass waits for the host, and not for its products
+
+_WORDS = ("the old man who lives by the river walks to town with a dog " * 3).split()
 # Of unlike lengths, with beginnings that are the same, that part ways, and that differ.
-SHORTCUT_TEXTS = [*TRIAL_TEXTS[1:3], "the old dog walks to town", "a man"]
+TRIAL_TEXTS = [*(" ".join(_WORDS[:count]) for count in (30, 4, 1)), "the old dog walks", "a man"]
 
 
 class TransformerEncoder(ABC):
-    batch_size = 512  # sentences that are tokenised together, then grouped by their token counts
+    batch_size = 2**20  # it streams, and makes its own packs
     _otherwise = "load it in a function of your own (FILE.py:NAME)"  # if it can't be read
 
     def __init__(
@@ -50,109 +58,166 @@ class TransformerEncoder(ABC):
         if caveats := ["untrained"] * (untrained is not None) + [dtype] * (dtype != "float32"):
             self.details["caveat"] = ", ".join(caveats)
 
+    def stream(self, batch: Sequence[Sentence]) -> Iterator[tuple[Ints, Encoded]]:
+        """Some rows of the batch with their vectors, pack by pack."""
+        texts = [sentence.text for sentence in batch]
+
+        def tokenized(chunk: slice) -> Tokens:
+            tokens = self._tokenize(texts[chunk], self._engine.way)
+            return tokens._replace(rows=tokens.rows + chunk.start)
+
+        for pack, views in self._passes(map(tokenized, chunks(texts)), self._vectors):
+            counts = {} if pack.truncated is None else {"truncated": pack.truncated}
+            yield pack.rows, Encoded(views, counts)
+
+    def encode(self, batch: Sequence[Sentence]) -> Encoded:
+        return Encoded.in_order(list(self.stream(batch)))
+
+    @property
     @abstractmethod
-    def _in_one_pass(self, texts: list[str]) -> Vectors: ...
+    def _transformer(self) -> Any:
+        """The network that reads the tokens. None where there is none, as in static embeddings."""
 
     @abstractmethod
-    def _count_tokens(self, text: str) -> int: ...
+    def _tokenize(self, texts: Sequence[str], way: Way) -> Tokens: ...
+
+    @abstractmethod
+    def _vectors(self, pack: Tokens, way: Way) -> Mapping[str, "Tensor"]:
+        """One pass, to a float32 matrix on the device for each view."""
+
+    def _packed_way(self) -> Way | None:
+        from bench.adapters.huggingface import packing
+
+        return packing.way_of(self._transformer)
+
+    def _offered_shortcuts(self) -> dict[str, Shortcut]:
+        from bench.adapters.huggingface import products
+
+        if self._dtype != "float32" or self._transformer is None:
+            return {}
+        if self._device == "cpu":
+            return {"products": products.quick_layers(self._transformer)}
+        if self._device.startswith("cuda"):
+            return {"halves": products.split_layers(self._transformer, self._device)}
+        return {}
+
+    def _passes(self, batches: Iterable[Tokens], one_pass: Pass) -> Iterator[Finished]:
+        """Each pack, with what `one_pass` made of it, in which nothing has overflowed."""
+        engine, shortcuts = self._engine, self._shortcuts
+        can_overflow = self._dtype == "float16" or "halves" in shortcuts
+
+        def quickly(pack: Tokens, way: Way) -> Mapping[str, "Tensor"]:
+            self._refuse_unknown_tokens(pack)
+            with ExitStack() as stack:
+                for name, shortcut in shortcuts.items():
+                    if name != "halves" or len(pack.ids.values) >= _FEWEST_TOKENS_SPLIT:
+                        stack.enter_context(taking(shortcut))
+                return one_pass(pack, way)
+
+        for pack, arrays in engine.run(batches, quickly):
+            if not can_overflow or all(np.isfinite(each).all() for each in arrays.values()):
+                yield pack, arrays
+            elif self._dtype == "float16":
+                raise BenchError(
+                    f"{self._files.name} overflows float16, whose largest value is 65,504, in the "
+                    f"pass that begins with {quote(pack.texts[0])}. Use dtype=bfloat16 or float32."
+                )
+            else:
+                shortcuts.pop("halves", None)
+                yield from engine.run([pack], quickly)
 
     @cached_property
-    def _may_pad(self) -> bool:
-        return is_harmless(self._in_one_pass, self._count_tokens)
+    def _engine(self) -> Engine:
+        return Engine(self._files.name, self._device, self._quickest_way())
 
-    def _take_shortcuts(self, whole: Any, network: Any, **others: Shortcut) -> list[str]:
-        """Of the whole model, and of its transformer if it has one. Returns their names."""
-        may_pad, offered = self._may_pad, dict(others)
-        if self._device == "cpu" and self._dtype == "float32":
-            offered["products"] = products.quick_layers(whole)
-            offered["packing"] = packing.packed(network) if may_pad else {}
-        passes = [SHORTCUT_TEXTS] if may_pad else [[text] for text in SHORTCUT_TEXTS]
-        return take_sound_ones(offered, lambda: np.vstack([*map(self._in_one_pass, passes)]))
+    def _quickest_way(self) -> Way:
+        expected = self._alone
+        packed = self._packed_way() if self._transformer is not None else None
+        if packed and is_sound(
+            "packing", partial(self._trial, packed), expected, _ROUNDING[self._dtype]
+        ):
+            return packed
+        # Texts of one length would show nothing of padding.
+        differ = len(set(self._tokenize(TRIAL_TEXTS, Way.EQUAL).ids.lengths)) > 1
+        padded = partial(self._trial, Way.PADDED)
+        if differ and is_sound("padding", padded, expected, _ROUNDING_WHEN_PADDED):
+            return Way.PADDED
+        return Way.EQUAL
+
+    @cached_property
+    def _shortcuts(self) -> dict[str, Shortcut]:
+        """Each is tried on top of those that were taken before it."""
+        trial, taken = partial(self._trial, self._engine.way), {}
+        with ExitStack() as stack:
+            for name, shortcut in self._offered_shortcuts().items():
+                if not shortcut or any("forward" in vars(module) for module in shortcut):
+                    continue
+                with taking(shortcut):
+                    if not is_sound(name, trial, self._alone, _ROUNDING[self._dtype]):
+                        continue
+                taken[name] = shortcut
+                stack.enter_context(taking(shortcut))
+        return taken
+
+    @cached_property
+    def _alone(self) -> Views:
+        """The trial's vectors, by the model's own code, and one text at a time."""
+        if self._transformer is not None and self._dtype == "float16" and not self._packed_way():
+            _show_clamping(self._transformer)
+        with self._blaming_the_model():
+            return self._trial(Way.EQUAL)
+
+    def _trial(self, way: Way) -> Views:
+        tokens = self._tokenize(TRIAL_TEXTS, way)
+        self._refuse_unknown_tokens(tokens)
+        order, parts = arrange(tokens.ids, way)[0], []
+        for rows in order[:, None] if way is Way.EQUAL else [order]:
+            views = run_pass(self._vectors, tokens.take(rows), way)
+            parts.append((rows, Encoded({view: m.cpu().numpy() for view, m in views.items()})))
+        return Encoded.in_order(parts)
+
+    def _refuse_unknown_tokens(self, tokens: Tokens) -> None:
+        """Only once one occurs, as many sound models have a spare token in their tokenizer."""
+        if (highest := tokens.ids.values.max(initial=0)) >= self._table_size:
+            raise BenchError(
+                f"{self._files.name} has embeddings for {self._table_size} tokens, but its "
+                f"tokenizer gives token {highest}. Save the tokenizer that the model was trained "
+                "with beside it."
+            )
+
+    @cached_property
+    def _table_size(self) -> float:
+        try:
+            return int(self._transformer.get_input_embeddings().num_embeddings)
+        except (AttributeError, NotImplementedError):  # it has no one table
+            return np.inf
+
+    def _loading(self) -> AbstractContextManager[None]:
+        return loading(self._files, self._otherwise)
 
     @contextmanager
-    def _loading(self) -> Iterator[None]:
-        """Silences the library's bars and reports; our own checks say what those would."""
-        from transformers.utils import logging
-
-        files = self._files
-        library: Any = logging
-        verbosity, had_bars = library.get_verbosity(), library.is_progress_bar_enabled()
-        library.set_verbosity_error()
-        library.disable_progress_bar()
+    def _blaming_the_model(self) -> Iterator[None]:
         try:
             yield
         except BenchError:
             raise
         except Exception as error:
-            if cause := _known_cause(files, error):
-                raise BenchError(f"{files.name} {cause}") from error
-            reason = " ".join(describe(error).split())[:400].rstrip(".")
-            raise BenchError(
-                f"{files.name} can't be loaded from {files.folder}: {reason}. "
-                f"If its files are whole, {self._otherwise}."
-            ) from error
-        finally:
-            library.set_verbosity(verbosity)
-            if had_bars:
-                library.enable_progress_bar()
-
-    @contextmanager
-    def _running(self, model: Any, ids: Callable[[], list[list[int]]]) -> Iterator[None]:
-        """If a failure recurs on a plain sentence, the model is at fault and not the text."""
-        try:
-            yield
-        except Exception as error:
-            if isinstance(error, BenchError) or is_out_of_memory(error):
+            if is_out_of_memory(error):
                 raise
-            name, rows = self._files.name, getattr(getattr(model, "config", None), "vocab_size", 0)
-            # Only once a pass fails: many sound models have a spare token in their tokenizer.
-            given = ids() if rows and isinstance(error, IndexError) else ()
-            if unknown := [token for sentence in given for token in sentence if token >= rows]:
-                raise BenchError(
-                    f"{name} has embeddings for {rows} tokens, but its tokenizer gives token "
-                    f"{max(unknown)}. Save the tokenizer that the model was trained with beside it."
-                ) from error
-            try:
-                self._in_one_pass(TRIAL_TEXTS[:1])
-            except Exception:
-                reason = describe(error).partition("\n")[0]
-                raise BenchError(
-                    f"bench can't read {name}: as a {type(model).__name__}, it gives no vector "
-                    f"for a plain sentence ({reason}). To score it, {self._otherwise}."
-                ) from error
-            raise
+            kind = "" if self._transformer is None else f"as a {type(self._transformer).__name__}, "
+            reason = describe(error).partition("\n")[0]
+            raise BenchError(
+                f"bench can't read {self._files.name}: {kind}it gives no vector for a plain "
+                f"sentence ({reason}). To score it, {self._otherwise}."
+            ) from error
 
 
-def _known_cause(files: ModelFiles, error: Exception) -> str | None:
-    """For failures whose own words mislead, or give advice that a spec can't follow."""
-    said = str(error)
-    if is_out_of_memory(error):
-        return "does not fit in memory. Try another device."
-    if "trust_remote_code=True" in said:
-        return (
-            "needs to run code of its own. If you have read that code and trust it, "
-            "add trust_remote_code=true."
-        )
-    if "ignore_mismatched_sizes" in said:
-        return "has weights of other sizes than its config.json gives. Save the model again."
-    for path in files.read:
-        if _head(path).startswith(b"version https://git-lfs"):
-            return f"has only a Git LFS pointer in place of {path.name}. Run git lfs pull there."
-    # transformers takes any SentencePiece file that it can't read for one of tiktoken's.
-    for path in files.read if "tiktoken" in said else ():
-        if path.suffix == ".model" and not re.match(rb"[\w+/=]+ \d+\r?\n", _head(path)):
-            if not (find_spec("sentencepiece") and find_spec("google")):
-                return f"needs two packages for {path.name}: pip install sentencepiece protobuf"
-            return f"has a damaged SentencePiece file, {path.name}. Get that file again."
-    return None
+def _show_clamping(model: Any) -> None:
+    """T5, Pegasus and others hide an overflow of float16, by clamping states near its limit."""
 
+    def as_nan(_module: Any, inputs: tuple["Tensor", ...]) -> tuple["Tensor", ...]:
+        return tuple(each.masked_fill(each.abs() > 64000, np.nan) for each in inputs)
 
-def _head(path: Path) -> bytes:
-    with path.open("rb") as stream:
-        return stream.read(100)
-
-
-def refuse_empty_tokenizer(files: ModelFiles, tokenizer: Any) -> None:
-    """Without its files, a tokenizer loads all the same and knows no word."""
-    if len(tokenizer) <= len(set(tokenizer.all_special_ids)) + 1:
-        raise BenchError(f"{files.name} has no tokenizer files. Save the tokenizer beside it.")
+    for module in model.modules():
+        if type(module).__name__.endswith("Norm"):  # where every state goes next
+            module.register_forward_pre_hook(as_nan)

@@ -1,6 +1,8 @@
 """The commands that run encoders."""
 
 import json
+import shutil
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -60,6 +62,7 @@ def run(
         from bench import api
         from bench.core.console import say
         from bench.leaderboard.folder import LEADERBOARD
+        from bench.leaderboard.formats.terminal import for_a_screen
         from bench.plugins.experiments import is_experiment, read_experiment
 
         if files and (len(files) > 1 or not is_experiment(files[0])):
@@ -87,6 +90,8 @@ def run(
             )
         if as_json:
             print(json.dumps([result.summary() for result in results], indent=2))
+        elif results and sys.stdout.isatty():
+            print(for_a_screen(results, *shutil.get_terminal_size()), flush=True)
         elif results:
             print(results, flush=True)
         if results and (out / LEADERBOARD).is_file():

@@ -1,8 +1,8 @@
 """What encoders and tasks agree on."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -33,6 +33,15 @@ class Encoded(dict[str, Vectors]):
         super().__init__(views)
         self.counts = {name: np.asarray(row, np.int64) for name, row in (counts or {}).items()}
 
+    @staticmethod
+    def in_order(parts: Sequence[tuple[Ints, "Encoded"]]) -> "Encoded":
+        """From parts that each come with their rows' numbers."""
+        back, first = np.concatenate([rows for rows, _ in parts]).argsort(), parts[0][1]
+        return Encoded(
+            {view: np.concatenate([part[view] for _, part in parts])[back] for view in first},
+            {n: np.concatenate([part.counts[n] for _, part in parts])[back] for n in first.counts},
+        )
+
 
 class Encoder(Protocol):
     """`encode(batch)` gives a matrix for each of its `views`.
@@ -48,6 +57,21 @@ class Encoder(Protocol):
         """Changes whenever the weights do; known without loading them. None: never cached."""
 
     def encode(self, batch: Sequence[Sentence]) -> Mapping[str, Vectors]: ...
+
+
+@runtime_checkable
+class Streaming(Protocol):
+    """A built-in encoder that cuts a large batch up itself, and hands it over part by part."""
+
+    def stream(self, batch: Sequence[Sentence]) -> Iterator[tuple[Ints, Encoded]]:
+        """Each part's rows in the batch, and their vectors."""
+
+
+class Stack(NamedTuple):
+    """Some views of one width, for the same sentences."""
+
+    views: Sequence[str]
+    vectors: Any  # (views, sentences, width): numpy's array on a CPU, and else torch's tensor
 
 
 class Embed(Protocol):
@@ -70,6 +94,9 @@ class Embed(Protocol):
             views: The only views to return, and to hold in memory. By default, all.
             counted: False keeps sentences that are not scored out of the result's counts.
         """
+
+    def stacked(self, sentences: Sequence[str | Sentence]) -> Iterator[Stack]:
+        """Every view once, on the device, and as many at a time as its memory has room for."""
 
     def expect(self, sentences: int) -> None:
         """Announce how many sentences the coming calls hold, for one bar over all of them."""

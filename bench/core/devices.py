@@ -2,6 +2,7 @@
 
 import re
 import sys
+from importlib import metadata
 
 from bench.core.console import log
 from bench.core.errors import BenchError, UsageError, quote
@@ -14,8 +15,9 @@ def resolve_device(asked: str) -> str:
     asked = asked.lower()
     if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", asked):
         raise UsageError(f"unknown device {asked!r}. Choose from: auto, cpu, cuda, cuda:N, mps.")
-    if asked == "cpu":
-        return asked
+    # Importing torch takes a second, which a run of the controls would spend on nothing else.
+    if asked == "cpu" or (asked == "auto" and _is_built_for_cpus()):
+        return "cpu"
     import torch
 
     gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
@@ -35,6 +37,10 @@ def resolve_device(asked: str) -> str:
         f"device {asked} is not available: torch {torch.__version__} sees {seen}. "
         "Use --device auto or --device cpu."
     )
+
+
+def _is_built_for_cpus() -> bool:
+    return "torch" not in sys.modules and metadata.version("torch").endswith("+cpu")
 
 
 def _why_unusable(device: str) -> str | None:
@@ -59,6 +65,14 @@ def is_out_of_memory(error: BaseException) -> bool:
         or type(error).__name__ == "OutOfMemoryError"
         or (isinstance(error, RuntimeError) and bool(re.search(_OUT_OF_MEMORY, str(error))))
     )
+
+
+def free_memory(device: str) -> int:
+    """The bytes of a CUDA GPU that torch can still use."""
+    import torch
+
+    held_idle = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return torch.cuda.mem_get_info(device)[0] + held_idle
 
 
 def release_gpu_memory() -> None:

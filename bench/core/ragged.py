@@ -5,6 +5,7 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bench.core.contracts import Ints
 
@@ -17,6 +18,10 @@ class Ragged(NamedTuple):
     def of(rows: Sequence[Sequence[int]]) -> "Ragged":
         values = np.fromiter(chain.from_iterable(rows), np.int64)
         return Ragged(values, np.cumsum([0, *map(len, rows)]))
+
+    @staticmethod
+    def cut(values: Ints, lengths: Ints) -> "Ragged":
+        return Ragged(values, np.concatenate([[0], lengths.cumsum()]))
 
     @property
     def lengths(self) -> Ints:
@@ -41,3 +46,15 @@ class Ragged(NamedTuple):
         offsets = np.concatenate([[0], lengths.cumsum()])
         places = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
         return Ragged(self.values[places], offsets)
+
+    def where(self, is_kept: NDArray[np.bool]) -> "Ragged":
+        """The same rows, with only the values that are marked."""
+        kept_before = np.concatenate([[0], is_kept.cumsum()])
+        return Ragged(self.values[is_kept], kept_before[self.offsets])
+
+    def padded(self, filler: int) -> Ints:
+        """A matrix of at least one column, with the filler after each row's end."""
+        lengths = self.lengths
+        matrix = np.full((len(lengths), lengths.max(initial=1)), filler, np.int64)
+        matrix[np.arange(matrix.shape[1]) < lengths[:, None]] = self.values
+        return matrix

@@ -13,15 +13,12 @@ Batches = Generator[tuple[list[int], Encoded], None, None]
 
 def batches(encoder: LoadedEncoder, sentences: Sequence[Sentence], rows: list[int]) -> Batches:
     """Some of `rows` with their vectors, as they are ready, until all have come."""
-    done = 0
-    while batch := rows[done : done + encoder.batch_size]:
-        if (part := encoder.encode_or_shrink([sentences[row] for row in batch])) is None:
-            continue
-        done += len(batch)
-        yield batch, part
-        # The first goes alone: it holds what a server may refuse, and the cache's first witness.
-        if encoder.remote:
-            return (yield from _at_once(encoder, sentences, rows[done:]))
+    # A server's first batch goes alone: it holds what may be refused, and the first witness.
+    in_turn = rows[: encoder.batch_size] if encoder.remote else rows
+    for places, part in encoder.stream([sentences[row] for row in in_turn]):
+        yield [rows[place] for place in places.tolist()], part
+    if encoder.remote:
+        yield from _at_once(encoder, sentences, rows[len(in_turn) :])
 
 
 def _at_once(encoder: LoadedEncoder, sentences: Sequence[Sentence], rows: list[int]) -> Batches:

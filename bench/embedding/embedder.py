@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from bench.core.console import log, track
-from bench.core.contracts import MAX_SENTENCE_CHARACTERS, Encoded, Sentence, Vectors
+from bench.core.contracts import MAX_SENTENCE_CHARACTERS, Encoded, Sentence, Stack, Vectors
 from bench.core.errors import BenchError, UsageError, quote, suggest
 from bench.embedding import witnesses
 from bench.embedding.batches import batches
@@ -18,6 +18,7 @@ from bench.embedding.checks import PROBES, quick_check
 from bench.embedding.loaded_encoder import LoadedEncoder, Shown
 from bench.embedding.postprocessing import Moments
 from bench.embedding.segments import Keys
+from bench.embedding.stacks import blocks_of_views, stacks
 from bench.embedding.vectors import concatenate, shapes
 
 _SAVE_EVERY_SECONDS = 5.0
@@ -99,10 +100,21 @@ class Embedder:
             self.counts[name].update(zero_vectors=int((~matrix.any(axis=1)).sum()), **totals)
         return found
 
+    def stacked(self, sentences: Sequence[str | Sentence]) -> Iterator[Stack]:
+        sentences = list(as_sentences(sentences))
+        shown = self._shown([self.encoder.as_read(each) for each in sentences[:1]])
+        widths = {view: each.size for view, each in shown.items()}
+        for views in blocks_of_views(widths, len(sentences), self.device):
+            yield from stacks(self(sentences, views=views), self.device)
+
+    def _shown(self, first: list[Sentence]) -> dict[str, Shown]:
+        """The views are known only once a sentence has been encoded, or found in the cache."""
+        return self.encoder.shown(self.encoder.shapes or shapes(self._gather(first, int, None)))
+
     def _choose(self, views: Sequence[str], first: list[Sentence]) -> dict[str, Shown]:
         if isinstance(views, str) or not views:
             raise UsageError(f"views={views!r} is no list of views. Put one or more in a list.")
-        shown = self.encoder.shown(self.encoder.shapes or shapes(self._gather(first, int, None)))
+        shown = self._shown(first)
         for view in views:
             if view not in shown:
                 raise UsageError(f"it has no view {view!r}. {suggest(view, shown)}")

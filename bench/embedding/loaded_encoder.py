@@ -2,26 +2,27 @@
 
 import copy
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 from pydantic_core import to_jsonable_python
 
 from bench.adapters.api import RemoteModel, UnusableError
 from bench.adapters.vectors import StoredVectors
 from bench.core.console import log
-from bench.core.contracts import DEFAULT_TOLERANCE, DEFAULT_VIEW, Encoded, Sentence
+from bench.core.contracts import DEFAULT_TOLERANCE, DEFAULT_VIEW, Encoded, Ints, Sentence, Streaming
 from bench.core.devices import is_out_of_memory, release_gpu_memory
 from bench.core.errors import BenchError, describe, quote
 from bench.data.hashing import digest
 from bench.embedding import postprocessing
 from bench.embedding.fit_sentences import FitSentences
 from bench.embedding.postprocessing import Step, Transform
-from bench.embedding.vectors import checked, concatenate, shapes
+from bench.embedding.vectors import checked, shapes
 from bench.plugins.functions import as_encoder
 from bench.plugins.live_models import HeldModules
 from bench.plugins.plans import EncoderPlan, EncoderSettings
@@ -33,10 +34,15 @@ from bench.plugins.user_files import running
 # Of the way from an encoder's output to a cached vector. Raising it outdates every one.
 VERSION = 1
 DEFAULT_BATCH_SIZE = 64
+_Output = TypeVar("_Output")
 
 
 class ContractError(BenchError):
     """No score of this encoder could be trusted, or had, so its other jobs are not tried."""
+
+
+class _OutOfMemoryError(BenchError):
+    pass
 
 
 class Shown(NamedTuple):
@@ -140,43 +146,60 @@ class LoadedEncoder:
         return digest(*raw, *self.post_key), digest(VERSION, digest(*raw), plan.file, machine)
 
     def encode(self, batch: Sequence[Sentence]) -> Encoded:
-        """Halves the batch, for good, whenever memory runs out."""
-        parts: list[Encoded] = []
-        start = 0
-        while start < len(batch):
-            part = batch[start : start + self.batch_size]
-            if (encoded := self.encode_or_shrink(part)) is not None:
-                parts.append(encoded)
-                start += len(part)
-        return concatenate(parts)
+        return Encoded.in_order(list(self.stream(batch)))
 
-    def encode_or_shrink(self, batch: Sequence[Sentence]) -> Encoded | None:
-        """One call to the encoder. None: memory ran out, and `batch_size` is now smaller."""
+    def stream(self, sentences: Sequence[Sentence]) -> Iterator[tuple[Ints, Encoded]]:
+        """Some rows with their vectors, as they are ready. Lack of memory halves the batches."""
+        done = 0
+        while batch := list(sentences[done : done + self.batch_size]):
+            if self.is_builtin and isinstance(self._encoder, Streaming):
+                parts = self._encoder.stream(batch)
+                while part := self._call(batch, partial(next, parts, None)):
+                    rows, output = part
+                    yield done + rows, self._checked(output, [batch[row] for row in rows.tolist()])
+            elif (encoded := self._encode_or_shrink(batch)) is None:
+                continue
+            else:
+                yield done + np.arange(len(batch)), encoded
+            done += len(batch)
+
+    def _encode_or_shrink(self, batch: list[Sentence]) -> Encoded | None:
+        """None: memory ran out, and `batch_size` is now smaller."""
+        try:
+            output = self._call(batch, partial(self._encoder.encode, list(batch)))
+        except _OutOfMemoryError:
+            if len(batch) == 1:
+                raise
+        else:
+            return self._checked(output, batch)
+        release_gpu_memory()
+        self.batch_size = len(batch) // 2
+        log.warning("%s ran out of memory; batches now hold %d.", self.plan.label, self.batch_size)
+        return None
+
+    def _call(self, batch: Sequence[Sentence], work: Callable[[], _Output]) -> _Output:
+        """Runs the encoder's own code, and says on which batch it failed."""
         try:
             with self._running():
-                output = self._encoder.encode(list(batch))
+                return work()
         except UnusableError as error:
             raise ContractError(str(error)) from None
         except BenchError:
             raise
         except (Exception, SystemExit) as error:
-            if not is_out_of_memory(error):
-                first = quote(batch[0].text)
-                hint = "" if all(s.text.strip() for s in batch) else " Try blank=zero."
-                raise BenchError(
-                    f"{describe(error)}, in the batch that begins with {first}.{hint}"
-                ) from error
-            if len(batch) == 1:
-                raise BenchError(
-                    f"out of memory on the single sentence {quote(batch[0].text)}. "
+            first = quote(batch[0].text)
+            if is_out_of_memory(error):
+                raise _OutOfMemoryError(
+                    f"out of memory on the single sentence {first}. "
                     "Use a device with more memory, or a smaller model."
                 ) from error
-        else:
-            return self.consistent(checked(output, batch), batch[0])
-        release_gpu_memory()
-        self.batch_size = len(batch) // 2
-        log.warning("%s ran out of memory; batches now hold %d.", self.plan.label, self.batch_size)
-        return None
+            hint = "" if all(s.text.strip() for s in batch) else " Try blank=zero."
+            raise BenchError(
+                f"{describe(error)}, in the batch that begins with {first}.{hint}"
+            ) from error
+
+    def _checked(self, output: object, batch: Sequence[Sentence]) -> Encoded:
+        return self.consistent(checked(output, batch), batch[0])
 
     def as_read(self, sentence: Sentence) -> Sentence:
         """A server gets only the text, so other tokens are not worth another request."""

@@ -1,7 +1,7 @@
 """One encoder on a profile's tasks, with its layers, and whom to set it beside."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from bench.core.console import note
 from bench.core.errors import BenchError, UsageError
 from bench.embedding.embedder import Embedder
 from bench.embedding.loaded_encoder import LoadedEncoder
-from bench.plugins.plans import EncoderPlan, plan_encoder
+from bench.plugins.plans import EncoderPlan, LoadedTask, plan_encoder
 from bench.plugins.registry import Registry
 from bench.plugins.specs import with_options
 from bench.plugins.sweeps import expand_spec
@@ -21,6 +21,7 @@ from bench.running import runner
 from bench.running.averages import Average, averages
 from bench.running.planning import RunPlan
 from bench.running.scoring import builtin_inputs, reusable
+from bench.tasks.probing.task import Probe
 
 
 def plan_one(given: object, registry: Registry) -> EncoderPlan:
@@ -88,8 +89,7 @@ class Measurer:
         self, encoders: Sequence[tuple[str | None, object]], tasks: Sequence[str], out: Path | None
     ) -> list[Result]:
         plan = RunPlan(encoders, [(None, task) for task in tasks], self.registry, keeps_items=True)
-        measure = partial(runner.measure, device=self.device, cache=self.cache)
-        results = runner.run(plan, self.device, measure, out, has_leaderboard=False)
+        results = runner.run(plan, self.device, self._measure, out, has_leaderboard=False)
         for failure in plan.failures:
             if isinstance(failure.error, NoLayersError):
                 raise failure.error
@@ -97,6 +97,20 @@ class Measurer:
             causes = {failure.message: str(failure) for failure in reversed(plan.failures)}
             raise BenchError("\n  ".join(reversed(causes.values()))) from plan.failures[0].error
         return results
+
+    def _measure(
+        self, plan: RunPlan, tasks: Sequence[LoadedTask], stored: Sequence[Result]
+    ) -> Iterator[list[Result]]:
+        lean = list(map(_without_compression, tasks))
+        return runner.measure(plan, lean, stored, device=self.device, cache=self.cache)
+
+
+def _without_compression(task: LoadedTask) -> LoadedTask:
+    """A profile never shows it."""
+    if not isinstance(task.task, Probe):
+        return task
+    probe = task.task.without_compression()
+    return replace(task, task=probe, metrics=probe.metrics)
 
 
 def _unchanged(embed: Embedder, tasks: Sequence[str], folder: Path) -> list[Result]:

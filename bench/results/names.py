@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 
 from bench.core.braces import expand, natural, quoted
 from bench.core.console import printable, shortened
+from bench.core.contracts import DEFAULT_VIEW
 from bench.core.errors import BenchError, suggest
 from bench.data.hashing import digest
 from bench.results.stored import EncoderInfo, Result
@@ -21,8 +22,26 @@ GROUPS = {
     "composition": ("sugarcrepe", "semantoneg", "paws", "meaning-vs-form"),
 }
 _MOST_OFFERED = 30
+_LAYER = re.compile(r"^layer([0-9]{1,9})(?:-|$)")
 
 _Names = Mapping[str, set[int]]  # with the places of their results
+
+
+def layer_of(view: str) -> int | None:
+    found = _LAYER.match(view)
+    return int(found[1]) if found else None
+
+
+def series_of(view: str) -> str:
+    """What its layers have in common: `layer8-whiten` is of the series `whiten`."""
+    return _LAYER.sub("", view) or DEFAULT_VIEW
+
+
+def inner_layers(views: Iterable[str]) -> set[str]:
+    """The layers that are not the last of their series."""
+    layers = {view: number for view in views if (number := layer_of(view)) is not None}
+    last = {series_of(view): view for view in sorted(layers, key=layers.__getitem__)}
+    return set(layers) - set(last.values())
 
 
 def select(results: Iterable[Result], names: Iterable[str]) -> list[Result]:

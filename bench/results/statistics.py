@@ -156,7 +156,7 @@ def _copies(size: int, resample: Resample | None) -> Iterator[Ints]:
         yield _counted(draws, size, min(step, RESAMPLES - start))
 
 
-@lru_cache(maxsize=1)  # a task's views follow one another
+@lru_cache(maxsize=16)  # every view of every encoder has the same resamples of a task
 def _all_copies(size: int, resample: Resample | None, resamples: int) -> Ints:
     return _counted(_draws(size, resample), size, resamples)
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, product
 from pathlib import Path
 
-from bench.core.console import note, shortened
+from bench.core.console import note, shortened, track
 from bench.core.devices import release_gpu_memory
 from bench.core.errors import UnavailableError
 from bench.embedding.embedder import Embedder
@@ -77,8 +77,9 @@ def measure(
         label, has_model = encoder.plan.label, encoder.details.keys() != {"control"}
         with plan.failures.recording(label):
             embed = Embedder(encoder, cache)
-            for task in tasks:
-                if results := _job(plan, embed, task, stored):
+            for number, task in enumerate(tasks, 1):
+                job = f"{shortened(label, 200)} on {shortened(task.label, 200)}"
+                if results := _job(plan, embed, task, stored, f"[{number}/{len(tasks)}] {job}"):
                     yield results
         embed = encoder = None  # type: ignore[assignment]
         if has_model and (more_follow or len(plan.encoders) > 1):
@@ -87,15 +88,17 @@ def measure(
 
 
 def _job(
-    plan: RunPlan, embed: Embedder, task: LoadedTask, stored: Sequence[Result]
+    plan: RunPlan, embed: Embedder, task: LoadedTask, stored: Sequence[Result], title: str
 ) -> list[Result]:
     label, started = embed.encoder.plan.label, time.monotonic()
-    with plan.failures.recording(label, task.label, but=ContractError):
+    with plan.failures.recording(label, task.label, but=ContractError), track(title, None):
         inputs = inputs_of(embed, task)
         kept = reusable(stored, inputs)
+        if kept and not {metric.name for metric in task.metrics} <= kept[0].estimates.keys():
+            kept = []  # a profile stored them, and left out a metric
         results = kept or score(embed, task, inputs, plan.keeps_items)
         warn_of_unknown_words(results[0])
         state = "unchanged" if kept else f"done in {time.monotonic() - started:.1f} s"
-        note(f"{shortened(label, 200)} on {shortened(task.label, 200)}: {state}")
+        note(f"{title}: {state}")
         return results
     return []

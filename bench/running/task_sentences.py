@@ -2,7 +2,7 @@
 
 import gzip
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, cast
@@ -12,19 +12,18 @@ import numpy as np
 from bench.adapters.vectors import MAX_SENTENCES, one_line
 from bench.core.braces import expand, quoted
 from bench.core.console import log, showing_progress
-from bench.core.contracts import DEFAULT_VIEW, Sentence, Vectors
+from bench.core.contracts import DEFAULT_VIEW, Sentence, Stack, Vectors
 from bench.core.errors import BenchError, UsageError, quote
 from bench.data.files import Source, writing
 from bench.data.hashing import file_digest
 from bench.embedding.embedder import as_sentences
 from bench.embedding.fit_sentences import FitSentences
+from bench.embedding.stacks import stacks
 from bench.plugins.live_models import keeping_random_state
-from bench.plugins.plans import LoadedTask
 from bench.plugins.registry import Registry
 from bench.plugins.specs import parse_spec
 from bench.plugins.user_files import running
 from bench.running.planning import Files, RunPlan, as_files, as_named
-from bench.tasks.probing.task import Probe
 
 _STAND_IN_DIMENSIONS = 32
 
@@ -55,8 +54,8 @@ def sentences(
     with keeping_random_state(), showing_progress(progress):
         plan = RunPlan([], named, Registry(files))
         for task in plan.load_tasks("cpu"):
-            with plan.failures.recording(task=task.label):
-                _ask(task, _Listener(texts, needs_vectors=not task.is_builtin))
+            with plan.failures.recording(task=task.label), running(task.file):
+                task.task.run(_Listener(texts, needs_vectors=not task.is_builtin))
         if plan.failures:  # a file that lacks some would be found out only after the encoding
             raise BenchError("\n  ".join(map(str, plan.failures))) from plan.failures[0].error
         if fit is not None:
@@ -108,15 +107,10 @@ class _Listener:
             row[:] = self._rng.standard_normal(len(row))
         return dict.fromkeys(views or [DEFAULT_VIEW], matrix)
 
+    def stacked(self, sentences: Sequence[str | Sentence]) -> Iterator[Stack]:
+        return stacks(self(sentences), self.device)
+
     def expect(self, sentences: int) -> None: ...
-
-
-def _ask(task: LoadedTask, listener: _Listener) -> None:
-    if isinstance(task.task, Probe):  # it asks once for each view
-        listener([] if task.task.undefined else task.task.items.sentences)
-    else:
-        with running(task.file):
-            task.task.run(listener)
 
 
 def _refuse_to_lose(path: Path, tasks: Iterable[object], others: Iterable[object]) -> None:

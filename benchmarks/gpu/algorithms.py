@@ -11,6 +11,7 @@ from bench.cli import app
 from bench.data.pairs import ScoredPairs
 from bench.tasks.algorithms.neighbors import NearestNeighbors
 from bench.tasks.algorithms.similarity import FACTS, Similarity
+from bench.tasks.probing.arrays import put
 from bench.tasks.probing.items import LabelledItems
 from bench.tasks.probing.task import Method, Probe
 from bench.vgvae.checkpoint import read_checkpoint
@@ -61,9 +62,14 @@ def probe(name: str, setting: Setting) -> str:
     parts = np.repeat(["train", "train", "train", "dev", "test"], fifth).tolist()
     items = LabelledItems.in_parts(list(map(str, range(len(labels)))), labels, "abc", parts)
     task = Probe(items, method=PROBES[name])
-    expected = np.asarray(task.score(vectors, "cpu").values)
+    stack = np.stack([vectors, vectors**2 + vectors])  # two views, which a GPU fits together
+
+    def values(device: str) -> np.ndarray:
+        return np.vstack([each.values for each in task.score_views(put(stack, device), device)])
+
+    expected = values("cpu")
     with setting.gpu() as device:
-        found = np.asarray(task.score(vectors, device).values)
+        found = values(device)
     share = np.mean(found[:, 1] == expected[:, 1])
     gap = abs(found[:, 2].sum() / expected[:, 2].sum() - 1)
     line = f"{share:.1%} of predictions the same, and the code length within {gap:.2%}"

@@ -1,11 +1,10 @@
-"""Each built-in encoder beside the CPU, and two of them beside sentence-transformers."""
+"""Each built-in encoder beside the CPU."""
 
 import inspect
 from collections.abc import Callable
 from functools import partial
 from importlib import metadata
 from pathlib import Path
-from time import perf_counter
 
 import numpy as np
 
@@ -16,12 +15,9 @@ from bench.data.words import words_of
 from bench.plugins.registry import DISTRIBUTION, Registry
 from benchmarks import stand_ins
 from benchmarks.gpu.files import BERT, MINILM
-from benchmarks.gpu.setting import ROOT, Mismatch, Setting
-from benchmarks.timing import timed
+from benchmarks.gpu.setting import ROOT, Mismatch, NotApplicable, Setting
 
 TOLERANCE = 1e-4  # as a share of the largest value
-TARGET = 1.5
-_PEER_BATCHES = 32, 256  # its default, against which the target is set; and one that suits a GPU
 
 Source = Callable[[Setting], tuple[str, str]]  # gives a spec, and which weights it has
 
@@ -50,6 +46,12 @@ def _briefly_trained(name: str, _: Setting) -> tuple[str, str]:
     return f'{name}:"{ROOT}/tests/released/checkpoints-1/{name}"', "a briefly trained stand-in"
 
 
+def _heads(setting: Setting) -> tuple[str, str]:
+    if not setting.has_weights(MINILM):
+        raise NotApplicable("its heads need MiniLM's real weights, which --small leaves out")
+    return "vgvae-minilm", f"shipped, on {setting.provide(MINILM)}"
+
+
 SOURCES: dict[str, Source] = {
     "bert": lambda setting: (f"bert:{BERT},layer=all", setting.provide(BERT)),
     "st": lambda setting: (f"st:{MINILM}", setting.provide(MINILM)),
@@ -59,7 +61,7 @@ SOURCES: dict[str, Source] = {
     ),
     "skipthought": partial(_port, 'skipthought:"{0}"', stand_ins.write_skipthought),
     "vgvae": lambda _: ("vgvae", "the shipped weights"),
-    "vgvae-minilm": lambda setting: ("vgvae-minilm", f"shipped, on {setting.provide(MINILM)}"),
+    "vgvae-minilm": _heads,
     **{name: partial(_briefly_trained, name) for name in ("wordavg", "blstmavg", "multitask")},
 }
 
@@ -80,38 +82,47 @@ def beside_the_cpu(name: str, setting: Setting) -> str:
     return f"within {max(_gap(found[view], expected[view]) for view in expected):.0e}; {weights}"
 
 
-def bfloat16(setting: Setting) -> str:
+def in_16_bits(dtype: str, setting: Setting) -> str:
     weights, sentences = setting.provide(MINILM), _sentences(setting)
     exact = bench.load_encoder(MINILM, device="cpu").encode(sentences)
     with setting.gpu() as device:
-        rough = bench.load_encoder(f"{MINILM},dtype=bfloat16", device=device).encode(sentences)
+        rough = bench.load_encoder(f"{MINILM},dtype={dtype}", device=device).encode(sentences)
     least = paired_cosines(exact, rough).min()
     if not least >= 0.99:
         raise Mismatch(f"a vector's cosine with the CPU's float32 one is {least:.4f}")
     return f"cosines with float32 from {least:.4f}; {weights}"
 
 
-def beside_the_peer(kind: str, model: str, setting: Setting) -> str:
-    """By the wall clock. Both sides hand back numpy arrays, and so wait for the GPU."""
-    from sentence_transformers import SentenceTransformer
+def packed_architectures(setting: Setting) -> str:
+    """Each has two wide layers of random weights, and a window that the longer texts pass."""
+    from bench.adapters.huggingface.packing import MODEL_TYPES
 
-    weights, sentences = setting.provide(model), setting.sentences(setting.size(10_000, 8))
-    # The first of several runs loads the model and its kernels.
-    best = partial(timed, repeats=setting.size(4, 1), clock=perf_counter)
-    with setting.gpu() as device:
-        encoder = bench.load_encoder(f"{kind}:{model}", device=device)
-        peer = SentenceTransformer(str(setting.scratch / model), device=device)
-        ours, found = best(partial(encoder.encode, sentences))
-        (usual, expected), (large, _) = (
-            best(partial(peer.encode, sentences, batch_size=size)) for size in _PEER_BATCHES
-        )
-    gap = _gap(found, expected)
-    if setting.is_fake:
-        return f"not timed; within {gap:.0e} of sentence-transformers; {weights}"
-    line = (
-        f"{usual / ours:.2f} times sentence-transformers ({usual:.3f} s / {ours:.3f} s), and "
-        f"{large / ours:.2f} times with its batches of {_PEER_BATCHES[1]}; {weights}"
-    )
-    if usual / ours < TARGET:
-        raise Mismatch(f"right, but under the target of {TARGET}: {line}")
-    return line
+    setting.provide(BERT)
+    short = _sentences(setting)
+    sentences, gaps = [*short, " ".join(short[:12]), " ".join(short[-5:])], []
+    for kind in MODEL_TYPES:
+        folder = setting.written(kind, partial(_write_small, kind, setting))
+        spec = f'bert:"{folder}",layer=all'
+        expected = bench.load_encoder(spec, device="cpu").encode_views(sentences)
+        with setting.gpu() as device:
+            encoder = bench.load_encoder(spec, device=device)
+            found = encoder.encode_views(sentences)
+        if not encoder._loaded._encoder._engine.way.is_packed:
+            raise Mismatch(f"{kind} was not packed")
+        gaps += [_gap(found[view], expected[view]) for view in expected]
+    return f"{len(MODEL_TYPES)} kinds of model within {max(gaps):.0e}; random stand-ins"
+
+
+def _write_small(kind: str, setting: Setting, folder: Path) -> None:
+    import torch
+    from transformers import AutoConfig, AutoModel, AutoTokenizer
+
+    tokenizer, width = AutoTokenizer.from_pretrained(setting.scratch / BERT), setting.size(512, 32)
+    sizes = {"hidden_size": width, "intermediate_size": width, "num_hidden_layers": 2}
+    sizes |= {"num_attention_heads": 4, "vocab_size": len(tokenizer), "pad_token_id": 0}
+    usual = AutoConfig.for_model(kind)
+    wanted = {"num_key_value_heads": 2, "sliding_window": 40, "embedding_size": width}
+    sizes |= {name: size for name, size in wanted.items() if hasattr(usual, name)}
+    torch.manual_seed(0)
+    AutoModel.from_config(AutoConfig.for_model(kind, **sizes)).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)

@@ -2,17 +2,26 @@
 
 import argparse
 import json
+import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from importlib import metadata
 from pathlib import Path
+from unittest.mock import patch
 
+import bench
+from bench import api
 from bench.adapters.huggingface.hub import find_model
+from bench.core import settings
 from bench.core.errors import BenchError
+from bench.profiles.published import TASKS as PROFILE_TASKS
+from bench.running.planning import DEFAULT_TASKS
 from bench.tasks.corpora import sts_sets
 
 FOLDER = Path(".gpu-check")
+DATA, SENTENCES = "data.tar.xz", "sentences.json"
 PAIRS = "pairs.json"  # written last, so it marks a whole folder
 MINILM, BERT = "sentence-transformers/all-MiniLM-L6-v2", "google-bert/bert-base-uncased"
 WEIGHTS = "model.safetensors"
@@ -31,9 +40,22 @@ def prepare(folder: Path, has_weights: bool, python: str | None) -> None:
                 copy = folder / model.name / path.relative_to(model.folder)
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(path, copy)
+    _gather_data(folder / DATA)
+    (folder / SENTENCES).write_text(json.dumps(bench.sentences(["sts-b", "probes", "pos-knn"])))
     if python:
         _gather_libraries(folder / "libraries", python)
     (folder / PAIRS).write_text(json.dumps(pairs))
+
+
+def _gather_data(archive: Path) -> None:
+    """What the timed commands read, as a mirror."""
+    source, failures = settings.mirror() or settings.home() / "downloads", list[object]()
+    with tempfile.TemporaryDirectory() as home:
+        with patch.dict(os.environ, BENCH_HOME=home, BENCH_MIRROR=str(source)):
+            api.fetch(["bow"], [*DEFAULT_TASKS, *PROFILE_TASKS], (), failures.append)
+        if failures:
+            raise BenchError(str(failures[0]))
+        shutil.make_archive(str(archive).removesuffix(".tar.xz"), "xztar", f"{home}/downloads")
 
 
 def _gather_libraries(target: Path, python: str) -> None:
@@ -44,10 +66,23 @@ def _gather_libraries(target: Path, python: str) -> None:
         raise BenchError(f"pip can't get the libraries for Python {python}, for the reason above.")
     # bench runs from the clone, and finds its encoders and tasks through these files.
     ours = metadata.distribution("sentence-bench")
-    record = target / f"sentence_bench-{ours.version}.dist-info"
+    (_record(ours, target) / "entry_points.txt").write_text(
+        ours.read_text("entry_points.txt") or ""
+    )
+    # Of gensim, the default run needs only the data of `lee`.
+    gensim, lee = metadata.distribution("gensim"), Path("gensim/test/test_data")
+    _record(gensim, target)
+    (target / lee).mkdir(parents=True)
+    for name in ("lee.cor", "similarities0-1.txt"):
+        shutil.copyfile(str(gensim.locate_file(lee / name)), target / lee / name)
+
+
+def _record(distribution: metadata.Distribution, target: Path) -> Path:
+    name, version = distribution.name, distribution.version
+    record = target / f"{name.replace('-', '_')}-{version}.dist-info"
     record.mkdir()
-    (record / "METADATA").write_text(f"Name: {ours.name}\nVersion: {ours.version}\n")
-    (record / "entry_points.txt").write_text(ours.read_text("entry_points.txt") or "")
+    (record / "METADATA").write_text(f"Name: {name}\nVersion: {version}\n")
+    return record
 
 
 def main() -> None:

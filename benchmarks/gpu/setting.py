@@ -10,13 +10,17 @@ from importlib import import_module
 from pathlib import Path
 
 from bench.data.pairs import Pair
-from benchmarks.gpu.files import PAIRS, WEIGHTS
+from benchmarks.gpu.files import PAIRS, SENTENCES, WEIGHTS
 
 ROOT = Path(__file__).parents[2]
 
 
 class Mismatch(Exception):
     """A check ran to its end, and the GPU's answer is not good enough."""
+
+
+class NotApplicable(Exception):
+    """A check can't run with the files that were prepared."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,13 @@ class Setting:
         texts = [text for pair in self.pairs() for text in pair[:2]]
         return texts[:: max(1, len(texts) // most)][:most]
 
+    def task_sentences(self) -> list[str]:
+        """Those of `sts-b`, `probes` and `pos-knn`."""
+        return list(json.loads((self.prepared / SENTENCES).read_text()))
+
+    def has_weights(self, model: str) -> bool:
+        return (self.prepared / model / WEIGHTS).exists()
+
     def written(self, name: str, write: Callable[[Path], object]) -> Path:
         """A folder in the scratch space, filled when it is first asked for."""
         folder, draft = self.scratch / name, self.scratch / f"{name}.draft"
@@ -48,8 +59,7 @@ class Setting:
 
     def provide(self, model: str) -> str:
         """Puts a model in the mirror, and says which weights it has."""
-        source = self.prepared / model
-        is_real = (source / WEIGHTS).exists()
+        source, is_real = self.prepared / model, self.has_weights(model)
 
         def write(folder: Path) -> None:
             import torch

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from bench.core.console import printable
 from bench.core.devices import resolve_device
-from benchmarks.gpu.setting import ROOT, Mismatch
+from benchmarks.gpu.setting import ROOT, Mismatch, NotApplicable
 
 Check = Callable[[], str]
 OK, FAILED, NOT_APPLICABLE = "ok", "FAILED", "n/a"
@@ -28,7 +28,7 @@ class Row(NamedTuple):
     detail: str
 
     def __str__(self) -> str:
-        return f"{self.status:8}{self.name:26}{self.detail}"
+        return f"{self.status:8}{self.name:32}{self.detail}"
 
 
 def supervise(checks: Mapping[str, Check], seconds: float, each: float) -> Iterator[Row]:
@@ -82,6 +82,8 @@ def attempt(name: str, check: Check) -> Row:
         return Row(OK, name, check())
     except Mismatch as error:
         return Row(FAILED, name, str(error))
+    except NotApplicable as error:
+        return Row(NOT_APPLICABLE, name, str(error))
     except Exception as error:
         traceback.print_exc()
         frames = traceback.extract_tb(error.__traceback__)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from bench.leaderboard import views
-from bench.leaderboard.board import Board
+from bench.leaderboard.board import Board, Column, Row
 from bench.leaderboard.pictures import Picture
 from bench.leaderboard.sections import papers, scores
 from bench.leaderboard.sections.blocks import Block, Cell, Section, Table, Term
@@ -12,8 +12,7 @@ from bench.leaderboard.sections.summary import Summary
 
 
 def sections_of(board: Board, pictures: Iterable[Picture]) -> list[Section]:
-    main = views.main_rows(board)
-    columns = [kept for column in board.columns if (kept := column.only(set(main))).scores]
+    main, columns = _main_scores(board)
     summary = Summary(board, columns, main) if columns else None
     first: list[Block] = summary.blocks() if summary else []
     if notes := [*board.warnings, *board.notes]:
@@ -32,6 +31,16 @@ def sections_of(board: Board, pictures: Iterable[Picture]) -> list[Section]:
         *papers.sections(),
     ]
     return [Section("Leaderboard", first), *(section for section in rest if section.blocks)]
+
+
+def first_table(board: Board) -> Table | None:
+    main, columns = _main_scores(board)
+    return Summary(board, columns, main).table() if columns else None
+
+
+def _main_scores(board: Board) -> tuple[list[Row], list[Column]]:
+    main = views.main_rows(board)
+    return main, [kept for column in board.columns if (kept := column.only(set(main))).scores]
 
 
 def _not_measured(board: Board) -> Section:

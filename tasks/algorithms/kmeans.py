@@ -4,11 +4,13 @@ scikit-learn's would take over ten times as long here, as each of its steps cost
 """
 
 import math
+from functools import partial
 
 import numpy as np
 
 from bench.core.compiled import compiled
 from bench.core.contracts import Floats, Ints
+from bench.core.cores import on_all_cores
 
 _MOST_STEPS = 300
 
@@ -24,8 +26,13 @@ def kmeans_runs(points: Floats, k: int, runs: int) -> tuple[Ints, Floats]:
 
     k = min(k, len(firsts))
     draws = np.random.RandomState(0).random_sample((runs, k, 2 + int(math.log(k))))
-    found = [lloyd(products, weights, _seeds(products, weights, draw)) for draw in draws]
+    with on_all_cores() as threads:
+        found = list(threads.map(partial(_one_run, products, weights), draws))
     return np.array([clusters[distinct] for clusters, _ in found]), np.array([i for _, i in found])
+
+
+def _one_run(products: Floats, weights: Floats, draws: Floats) -> tuple[Ints, float]:
+    return lloyd(products, weights, _seeds(products, weights, draws))
 
 
 @compiled

@@ -1,7 +1,5 @@
 """Tree edit distance between the sentences of a treebank: labels and POS tags, without words."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, Literal
 
@@ -9,6 +7,7 @@ import numpy as np
 
 from bench.core.console import track
 from bench.core.contracts import Ints
+from bench.core.cores import on_all_cores
 from bench.core.ragged import Ragged
 from bench.tasks.algorithms import ted_kernels as kernels
 from bench.tasks.corpora.treebank import Treebank
@@ -73,23 +72,21 @@ class TreeDistances:
         minima = np.full(len(queries), kernels.UNKNOWN, np.int64)
         batches = np.array_split(np.arange(len(queries)), -(-len(queries) // _QUERIES_AT_ONCE))
         starts = range(0, len(pool), _POOL_AT_ONCE)
-        threads = ThreadPoolExecutor(os.cpu_count())
-        try:
-            with track("the best possible neighbours", len(batches) * len(starts)) as advance:
-                for start in starts:
-                    chunk = self._forest(pool[start : start + _POOL_AT_ONCE])
-                    search = partial(
-                        kernels.lower_minima,
-                        *(forest, spelt),
-                        pool=chunk,
-                        spelt_pool=self._spell(chunk),
-                        costs=self._costs,
-                        minima=minima,
-                    )
-                    for _ in threads.map(search, batches):
-                        advance(1)
-        finally:
-            threads.shutdown(cancel_futures=True)
+        bar = track("the best possible neighbours", len(batches) * len(starts))
+        with on_all_cores() as threads, bar as advance:
+            for start in starts:
+                chunk = self._forest(pool[start : start + _POOL_AT_ONCE])
+                search = partial(
+                    kernels.lower_minima,
+                    forest,
+                    spelt,
+                    pool=chunk,
+                    spelt_pool=self._spell(chunk),
+                    costs=self._costs,
+                    minima=minima,
+                )
+                for _ in threads.map(search, batches):
+                    advance(1)
         return minima
 
     def _forest(self, rows: Ints) -> kernels.Forest:

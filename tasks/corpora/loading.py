@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 from weakref import WeakValueDictionary
@@ -17,6 +17,7 @@ from bench.core.facts import Facts
 from bench.data.downloads import fetch, fetch_all
 from bench.data.files import Source, unpack
 from bench.data.hashing import digest, file_digest
+from bench.data.kept import Kept, kept
 from bench.data.pinned import pinned
 from bench.tasks.corpora import pud
 from bench.tasks.corpora.brackets import Tree, read_brackets
@@ -103,6 +104,7 @@ class _PudSide:
 
 _Piece = Source | _Generated | _PudSide
 _Part = tuple[_Piece, ...]
+_Parts = list[tuple[_Part, str | None]]  # each with its encoding
 # The tasks of one run share a corpus. The key covers the files' content.
 _loaded: WeakValueDictionary[str, Corpus] = WeakValueDictionary()
 
@@ -171,10 +173,8 @@ def load_corpus(
     parts = [(pool_part, None if pool in NAMED else encoding)]
     if test_part:
         parts.append((test_part, None if tested in NAMED else encoding))
-    pieces = (piece for part, _ in parts for piece in part)
-    paths = dict.fromkeys(piece.path for piece in pieces if not isinstance(piece, _Generated))
     # Brackets are read in the same way whatever is asked of CoNLL-U.
-    for_brackets = digest(parts, [file_digest(path) for path in paths], reading.keep_function_tags)
+    for_brackets = digest(_content(parts), reading.keep_function_tags)
     for_conllu = digest(for_brackets, reading)
     corpus = _loaded.get(for_brackets) or _loaded.get(for_conllu) or _read(parts, pool, reading)
     _loaded[for_conllu if len(corpus.bank.upos.values) else for_brackets] = corpus
@@ -192,7 +192,7 @@ def load_treebank(
     _check_options({place}, size, encoding)
     has_splits = place in OWN_SPLITS
     part = _part(place, split if has_splits else None, size)
-    bank = _build([(part, encoding)], place, reading)[0].build()
+    bank = _build([(part, encoding)], place, reading)[0]
     _warn_of_odd_words(bank)
     return bank, credit(place).source + f", {split} split" * has_splits
 
@@ -268,10 +268,27 @@ def _gum_documents(split: str) -> list[Path]:
     return fetch_all(files, f"GUM's {split} split")
 
 
-def _build(
-    parts: list[tuple[_Part, str | None]], name: str, reading: Reading
-) -> tuple[TreebankBuilder, list[int]]:
-    """Also the number of sentences after each part."""
+def identity_of(place: str) -> object:
+    """Changes whenever its sentences do. A named corpus is pinned, and need not be fetched."""
+    if place in NAMED:
+        return place, _is_also_a_path(place)
+    return place, _content([(tuple(find_sources(place)), None)])
+
+
+def _content(parts: _Parts) -> str:
+    pieces = (piece for part, _ in parts for piece in part)
+    paths = dict.fromkeys(piece.path for piece in pieces if not isinstance(piece, _Generated))
+    return digest(parts, [file_digest(path) for path in paths])
+
+
+def _build(parts: _Parts, name: str, reading: Reading) -> tuple[Treebank, list[int], int]:
+    """Also the number of sentences after each part, and of empty trees."""
+    stored = kept(("treebank", _content(parts), reading), partial(_parse, parts, name, reading))
+    facts, ends, empty_trees = stored.facts
+    return Treebank.from_kept(Kept(facts, stored.arrays)), ends, empty_trees
+
+
+def _parse(parts: _Parts, name: str, reading: Reading) -> Kept:
     builder, ends = TreebankBuilder(keeps_texts=reading.text == "written"), list[int]()
     with track(f"reading {name}", sum(len(part) for part, _ in parts)) as advance:
         for part, encoding in parts:
@@ -281,19 +298,20 @@ def _build(
             if builder.size == (ends[-1] if ends else 0):
                 raise BenchError(f"{part[0]} holds no sentence with words. Name another file.")
             ends.append(builder.size)
-    return builder, ends
+    facts, arrays = builder.build().as_kept()
+    return Kept([facts, ends, builder.empty_trees], arrays)
 
 
-def _read(parts: list[tuple[_Part, str | None]], name: str, reading: Reading) -> Corpus:
-    builder, ends = _build(parts, name, reading)
-    bank, rows = builder.build(), np.arange(builder.size)
+def _read(parts: _Parts, name: str, reading: Reading) -> Corpus:
+    bank, ends, empty_trees = _build(parts, name, reading)
+    rows = np.arange(ends[-1])
     _warn_of_odd_words(bank)
     is_test = rows >= ends[0] if len(parts) == 2 else seeded_test_set(bank.words.lengths)
     if not is_test.any():
         raise BenchError(
             f"{name} is too small to split: no length has five sentences. Add more, or give test=."
         )
-    return Corpus(bank, rows[~is_test], rows[is_test], builder.empty_trees)
+    return Corpus(bank, rows[~is_test], rows[is_test], empty_trees)
 
 
 def _warn_of_odd_words(bank: Treebank) -> None:

@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import count, pairwise
 
 import numpy as np
 
@@ -15,9 +15,11 @@ from bench.core.contracts import Ints, Sentence
 from bench.core.errors import BenchError
 from bench.core.facts import Facts, Signature
 from bench.core.ragged import Ragged
+from bench.data.kept import Kept
 from bench.tasks.corpora.brackets import Tree
 
 NO_TAG = "_"
+_COLUMNS = ("words", "labels", "leftmost", "xpos", "upos", "heads", "relations", "texts")
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,17 @@ class Treebank:
     files: list[tuple[int, str]]
     lines: Ints
 
+    def as_kept(self) -> Kept:
+        columns = (getattr(self, name) for name in _COLUMNS)
+        arrays = [part for column in columns for part in column]
+        return Kept([self.vocabulary, self.names, self.files], [self.lines, *arrays])
+
+    @staticmethod
+    def from_kept(stored: Kept) -> "Treebank":
+        (vocabulary, names, files), (lines, *arrays) = stored
+        columns = dict(zip(_COLUMNS, map(Ragged, arrays[::2], arrays[1::2]), strict=True))
+        return Treebank(vocabulary, names, files=list(map(tuple, files)), lines=lines, **columns)
+
     def place(self, row: int | np.integer) -> str:
         file = bisect_right(self.files, int(row), key=lambda each: each[0]) - 1
         return f"{self.files[file][1]}:{self.lines[row]}"
@@ -45,10 +58,15 @@ class Treebank:
         return len(self.heads.values) > 0
 
     def sentences(self, rows: Iterable[int]) -> list[Sentence]:
+        chosen = np.fromiter(rows, np.int64)
+        words, texts = self.words.take(chosen), self.texts.take(chosen)
+        spelt = [self.vocabulary[word] for word in words.values.tolist()]
+        written = texts.values.tobytes()
         found = []
-        for row in rows:
-            words = tuple(self.vocabulary[word] for word in self.words.row(row).tolist())
-            found.append(Sentence(self.texts.row(row).tobytes().decode() or " ".join(words), words))
+        spans = zip(pairwise(words.offsets.tolist()), pairwise(texts.offsets.tolist()), strict=True)
+        for (first, last), (start, end) in spans:
+            tokens = tuple(spelt[first:last])
+            found.append(Sentence(written[start:end].decode() or " ".join(tokens), tokens))
         return found
 
     def spellings(self, row: int) -> set[bytes | str]:

@@ -1,22 +1,24 @@
 """Arrays on the run's device: numpy's on the CPU, whose small steps are quicker, else torch's.
 
-The solver uses only what the two spell alike.
+The solver uses only what the two spell alike, and the few functions here.
+A stack is an array of (views, rows, width).
 """
 
 import math
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from bench.core.contracts import Vectors
+from bench.core.contracts import Ints, Vectors
 
 Array: TypeAlias = Any
 Product: TypeAlias = Callable[[Array], Array]
 
-_IN_CACHE = 2**16  # values
+_IN_CACHE, _ON_A_GPU = 2**16, 2**26  # values
 _SPARSE = 0.05  # the most non-zero values for which a sparse product is quicker
 _FEW_VECTORS, _TILE, _SMALL_PRODUCT = 100, 64, 900_000
 
@@ -25,9 +27,35 @@ def library(array: Array) -> Any:
     return np if isinstance(array, np.ndarray) else import_module("torch")
 
 
+def device_of(array: Array) -> str:
+    return "cpu" if isinstance(array, np.ndarray) else str(array.device)
+
+
 def put(array: Array, device: str) -> Array:
-    array = np.require(array, np.float32 if array.dtype.kind == "f" else np.int64, ["C", "W"])
+    """Floats become float32, and all else int64."""
+    return put_as(array, np.float32 if array.dtype.kind == "f" else np.int64, device)
+
+
+def put_as(array: Array, dtype: DTypeLike, device: str) -> Array:
+    array = np.require(array, dtype, ["C", "W"])
     return array if device == "cpu" else import_module("torch").from_numpy(array).to(device)
+
+
+def cast(array: Array, dtype: Literal["float32", "float64"]) -> Array:
+    if isinstance(array, np.ndarray):
+        return array.astype(dtype)
+    return array.to(getattr(library(array), dtype))
+
+
+def zeros(like: Array, *shape: int) -> Array:
+    return np.zeros(shape, like.dtype) if isinstance(like, np.ndarray) else like.new_zeros(shape)
+
+
+def take_rows(stack: Array, rows: Ints) -> Array:
+    """A copy of those rows of each view. `rows` may have any shape."""
+    if isinstance(stack, np.ndarray):
+        return stack.take(rows, axis=1)
+    return stack[:, put(rows, device_of(stack))]
 
 
 def to_numpy(array: Array) -> Array:
@@ -39,22 +67,32 @@ def blocks(rows: int, width: int, values: int = _IN_CACHE) -> list[slice]:
     return [slice(start, start + step) for start in range(0, rows, step)]
 
 
-def products(matrix: Vectors, vectors: int, device: str, may_copy: bool) -> tuple[Product, Product]:
-    """Quick `left @ matrix.T` and `left @ matrix`, where `left` has at most `vectors` rows."""
-    if device == "cpu" and may_copy:
-        sample = matrix[:: 1 + len(matrix) // 64]
-        if np.count_nonzero(sample) < _SPARSE * sample.size:
-            from scipy.sparse import csr_array
+def row_blocks(stack: Array, rows: int) -> list[slice]:
+    """Of a stack's rows: as many as stay in a CPU's cache, or as keep a GPU busy."""
+    views, _, width = stack.shape
+    return blocks(rows, views * width, _IN_CACHE if device_of(stack) == "cpu" else _ON_A_GPU)
 
-            places = np.flatnonzero(matrix != 0)
-            sparse = csr_array(
-                (matrix.ravel()[places], divmod(places, matrix.shape[1])), matrix.shape
-            )
-            return partial(_transposed_product, sparse), partial(_transposed_product, sparse.T)
-        if vectors <= _FEW_VECTORS:
-            return _tiled(matrix.T, vectors), _tiled(matrix, vectors)
-    whole = put(matrix, device)
-    return (lambda left: left @ whole.T), (lambda left: left @ whole)
+
+def products(stack: Array, vectors: int, may_copy: bool) -> tuple[Product, Product]:
+    """Quick `left @ stack.mT` and `left @ stack`, where `left` has `vectors` rows for each view."""
+    may_rearrange = may_copy and device_of(stack) == "cpu" and len(stack) == 1
+    if may_rearrange and (quick := _rearranged(stack[0], vectors)):
+        project, combine = quick
+        return (lambda left: project(left[0])[None]), (lambda left: combine(left[0])[None])
+    return (lambda left: left @ stack.mT), (lambda left: left @ stack)
+
+
+def _rearranged(matrix: Vectors, vectors: int) -> tuple[Product, Product] | None:
+    sample = matrix[:: 1 + len(matrix) // 64]
+    if np.count_nonzero(sample) < _SPARSE * sample.size:
+        from scipy.sparse import csr_array
+
+        places = np.flatnonzero(matrix != 0)
+        sparse = csr_array((matrix.ravel()[places], divmod(places, matrix.shape[1])), matrix.shape)
+        return partial(_transposed_product, sparse), partial(_transposed_product, sparse.T)
+    if vectors <= _FEW_VECTORS:
+        return _tiled(matrix.T, vectors), _tiled(matrix, vectors)
+    return None
 
 
 def _transposed_product(sparse: Array, left: Array) -> Array:

@@ -10,27 +10,39 @@ from bench.tasks.probing.items import Split
 
 
 class Answers(NamedTuple):
-    """Each is (items,), or (candidates, items)."""
+    """Each is (views, items), or (views, candidates, items)."""
 
     predictions: Ints
     likelihoods: Floats  # the probability given to the right label
 
-    def of(self, candidate: int) -> "Answers":
-        return Answers(self.predictions[candidate], self.likelihoods[candidate])
+    def of(self, candidates: Ints) -> "Answers":
+        """One candidate's for each view."""
+        views = np.arange(len(candidates))
+        return Answers(self.predictions[views, candidates], self.likelihoods[views, candidates])
 
 
 class Fit(NamedTuple):
-    """The candidate that did best on a split's development items."""
+    """For each view, the candidate that did best on a split's development items."""
 
     dev: Answers
     test: Answers
-    penalty: float  # C, or a network's weight decay
-    unconverged: int  # how many of the candidates stopped at their limit
+    penalties: Floats  # C, or a network's weight decay
+    unconverged: Ints  # how many of the candidates stopped at their limit
 
 
 # From the candidates' answers and the right labels, a figure for each: higher is better.
 Merit: TypeAlias = Callable[[Answers, Ints], Floats]
-Learn: TypeAlias = Callable[[Sequence[Split], Merit], list[Fit]]
+
+
+class Round(NamedTuple):
+    """Splits of like size, and what their candidates are chosen by."""
+
+    splits: Sequence[Split]
+    merit: Merit
+
+
+# A fit for each split of each round.
+Learn: TypeAlias = Callable[[Sequence[Round]], list[list[Fit]]]
 
 
 def accuracy(answers: Answers, labels: Ints) -> Floats:
@@ -46,12 +58,18 @@ class Classes:
         self.codes = np.where(np.isin(labels, self._known), self._known.searchsorted(labels), -1)
 
     def answers(self, blocks: Iterable[tuple[Ints, Vectors]]) -> Answers:
-        """From blocks of rows with their logits, which are (candidates, classes, rows)."""
+        """From blocks of rows with their logits, which are (views, candidates, classes, rows)."""
         predictions, likelihoods = [], []
         for rows, logits in blocks:
-            codes, odds = self.codes[rows], np.exp(logits - logits.max(axis=1, keepdims=True))
-            likelihoods.append(
-                odds[:, codes, np.arange(len(rows))] * (codes >= 0) / odds.sum(axis=1)
-            )
-            predictions.append(self._known[logits.argmax(axis=1)])
-        return Answers(np.hstack(predictions), np.hstack(likelihoods, dtype=np.float64))
+            codes, odds = self.codes[rows], np.exp(logits - logits.max(axis=2, keepdims=True))
+            right = odds[:, :, codes, np.arange(len(rows))]
+            likelihoods.append(right * (codes >= 0) / odds.sum(axis=2))
+            predictions.append(self._known[logits.argmax(axis=2)])
+        return Answers(np.dstack(predictions), np.dstack(likelihoods).astype(np.float64))
+
+    def binary_answers(self, rows: Ints, logits: Vectors) -> Answers:
+        """The same for two classes, from the second's lead, which is (views, candidates, rows)."""
+        codes, is_second = self.codes[rows], logits > 0
+        odds = np.exp(-np.abs(logits))  # of the other class against the predicted one
+        right = np.where(is_second == codes, 1, odds) * (codes >= 0) / (1 + odds)
+        return Answers(np.where(is_second, *self._known[::-1]), right.astype(np.float64))

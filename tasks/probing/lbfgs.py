@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bench.tasks.probing.arrays import Array, library, put
+from bench.tasks.probing.arrays import Array, library, put, to_numpy, zeros
 
 HISTORY = 8
 _SUFFICIENT_DECREASE = 1e-4
 _ROUNDING = 1e-6  # of a float32 loss
+_STEPS_BETWEEN_LOOKS = 4  # on a GPU, which runs dry whenever the host reads from it
 
 # From points (rows, columns, size) and their columns' places in the whole grid: the losses, the
 # gradients, and whether each problem is solved.
@@ -23,29 +24,31 @@ def minimise(
     A step costs one evaluation: a problem whose step fails stays, and next tries a shorter one.
     A solved problem stands still, and a column leaves once all its rows are solved.
     """
-    point, columns = put(np.zeros(shape, np.float32), device), put(np.arange(shape[1]), device)
-    xp, history = library(point), _History(shape, device)
+    point = zeros(put(np.zeros(1), device), *shape)
+    xp, history, columns = library(point), _History(point), put(np.arange(shape[1]), device)
     loss, gradient, solved = evaluate(point, columns)
     minima, reached, length = xp.zeros_like(point), xp.zeros_like(solved), xp.ones_like(loss)
-    for _ in range(most_steps):
-        is_open = ~solved.all(axis=0)
-        if not is_open.any():
-            break
-        if not is_open.all():
-            minima[:, columns], reached[:, columns] = point, solved
-            columns = columns[is_open]
-            point, loss, gradient, solved, length = (
-                each[:, is_open] for each in (point, loss, gradient, solved, length)
-            )
-            history.keep(is_open)
+    for number in range(most_steps):
+        if device == "cpu" or number % _STEPS_BETWEEN_LOOKS == 0:
+            still_open = np.flatnonzero(~to_numpy(solved.all(axis=0)))
+            if not len(still_open):
+                break
+            if len(still_open) < len(columns):
+                minima[:, columns], reached[:, columns] = point, solved
+                kept = put(still_open, device)
+                point, loss, gradient, solved, length = (
+                    each[:, kept] for each in (point, loss, gradient, solved, length)
+                )
+                columns = columns[kept]
+                history.keep(kept)
         step = history.newton_step(gradient) * (-length * ~solved)[..., None]
         new_loss, new_gradient, new_solved = evaluate(point + step, columns)
         wanted = _SUFFICIENT_DECREASE * xp.linalg.vecdot(step, gradient)
         # If a convex loss still falls at the step's end, it has fallen, whatever rounding says.
         still_falls = xp.linalg.vecdot(step, new_gradient) < wanted
         is_good = (still_falls | (new_loss <= loss + _ROUNDING * (1 + loss) + wanted)) & ~solved
-        if not is_good.all():
-            step[~is_good], new_gradient[~is_good] = 0, gradient[~is_good]
+        step = xp.where(is_good[..., None], step, 0)
+        new_gradient = xp.where(is_good[..., None], new_gradient, gradient)
         history.add(step, new_gradient - gradient)
         point, gradient = point + step, new_gradient
         loss, solved = xp.where(is_good, new_loss, loss), solved | (is_good & new_solved)
@@ -61,13 +64,13 @@ class _History:
     each step times each later change (Byrd, Nocedal and Schnabel 1994).
     """
 
-    def __init__(self, shape: tuple[int, int, int], device: str) -> None:
-        def zeros(*last: int) -> Array:
-            return put(np.full((*shape[:2], *last), 0, np.float32), device)
-
-        self._steps, self._changes = zeros(HISTORY, shape[2]), zeros(HISTORY, shape[2])
-        self._inverse, self._curvatures = zeros(HISTORY, HISTORY), zeros(1, HISTORY)
-        self._scale, self._count = zeros() + 1, 0
+    def __init__(self, point: Array) -> None:
+        rows, columns, size = point.shape
+        self._steps = zeros(point, rows, columns, HISTORY, size)
+        self._changes = zeros(point, rows, columns, HISTORY, size)
+        self._inverse = zeros(point, rows, columns, HISTORY, HISTORY)
+        self._curvatures = zeros(point, rows, columns, 1, HISTORY)
+        self._scale, self._count = zeros(point, rows, columns) + 1, 0
 
     def keep(self, columns: Array) -> None:
         self._steps = self._steps[:, columns]

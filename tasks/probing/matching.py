@@ -2,13 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from bench.core.contracts import Ints, Sentence
 from bench.core.errors import quote
-from bench.tasks.probing.items import FOLDS, LEAST_IN_CLASS, LabelledItems, deal_folds
+from bench.data.kept import Kept
+from bench.tasks.probing.items import FOLDS, LEAST_IN_CLASS, LabelledItems, Split, deal_folds
 from bench.tasks.probing.properties import Property
 from bench.tasks.probing.samples import LONGEST, SHORTEST, Parse, Sample
 
@@ -22,6 +24,19 @@ class Drawn(NamedTuple):
     cause: str | None  # why they can't be probed
     rare_classes: list[str]  # left out
     chained: int  # sentences left out, as they would have joined two large groups
+
+    def as_kept(self) -> Kept:
+        items = self.items
+        facts = [items.sentences, items.classes, self.cause, self.rare_classes, self.chained]
+        return Kept(facts, [items.labels, items.groups, *chain.from_iterable(items.splits)])
+
+    @staticmethod
+    def from_kept(stored: Kept) -> "Drawn":
+        (listed, classes, cause, rare_classes, chained), (labels, groups, *rows) = stored
+        sentences = [Sentence(text, tokens and tuple(tokens)) for text, tokens in listed]
+        splits = list(map(Split, rows[::3], rows[1::3], rows[2::3]))
+        items = LabelledItems(sentences, labels, tuple(classes), groups, splits)
+        return Drawn(items, cause, rare_classes, chained)
 
 
 class _Candidate(NamedTuple):

@@ -16,7 +16,7 @@ from bench.core.errors import BenchError
 from bench.core.precision import full_precision
 from bench.tasks.probing.arrays import blocks, put
 from bench.tasks.probing.features import safe_features, standardisation
-from bench.tasks.probing.fits import Answers, Classes, Fit, Merit
+from bench.tasks.probing.fits import Answers, Classes, Fit, Merit, Round
 from bench.tasks.probing.items import Split
 
 BATCH = 64
@@ -43,24 +43,27 @@ class Recipe:
 
 
 class Networks:
-    """A network for each weight decay. They start alike and see the same batches, side by side."""
+    """For one view, a network for each weight decay. They start alike and see the same batches."""
 
     def __init__(
         self, vectors: Vectors, labels: Ints, training: Ints, device: str, recipe: Recipe
     ) -> None:
         self._classes, self._device, self._recipe = Classes(labels, training), device, recipe
-        self._features = vectors if recipe.is_senteval else safe_features(vectors, training)
+        self._features = vectors[None]
+        if not recipe.is_senteval:
+            self._features = safe_features(self._features, training)
         with torch.inference_mode(False):
-            self._matrix, self._codes = self._put(self._features), self._put(self._classes.codes)
+            self._matrix, self._codes = self._put(self._features[0]), self._put(self._classes.codes)
         self._scaling: list[Tensor] = []
 
-    def __call__(self, splits: Sequence[Split], merit: Merit) -> list[Fit]:
+    def __call__(self, rounds: Sequence[Round]) -> list[list[Fit]]:
         with torch.inference_mode(False), torch.enable_grad(), full_precision():
-            return [self._fit(split, merit) for split in splits]
+            return [[self._fit(split, merit) for split in splits] for splits, merit in rounds]
 
     def _fit(self, split: Split, merit: Merit) -> Fit:
         if not self._recipe.is_senteval:
-            self._scaling = [*map(self._put, standardisation(self._features, [split.train]))]
+            mean, inverse = standardisation(self._features, [split.train])
+            self._scaling = [self._put(mean[0]), self._put(inverse[0])]
         order, noise = np.random.RandomState(SEED), torch.Generator().manual_seed(SEED)
         layers, count = self._initial(noise), len(self._recipe.decays)
         kept = [layer.detach().clone() for layer in layers]
@@ -76,7 +79,7 @@ class Networks:
                     for layer, slope in zip(layers, torch.autograd.grad(loss, layers), strict=True):
                         layer.grad = slope.contiguous().addcmul_(decays, layer.detach())
                     adam.step()
-            merits = merit(self._answers(layers, split.dev), self._classes.labels[split.dev])
+            (merits,) = merit(self._answers(layers, split.dev), self._classes.labels[split.dev])
             is_better = (merits > best) & (misses < MOST_MISSES)
             best, misses = np.where(is_better, merits, best), misses + ~is_better
             for network in np.flatnonzero(is_better).tolist():
@@ -86,8 +89,10 @@ class Networks:
                 break
         chosen = int(best.argmax())
         winner = [layer[chosen, None] for layer in kept]
-        dev, test = (self._answers(winner, rows).of(0) for rows in (split.dev, split.test))
-        return Fit(dev, test, self._recipe.decays[chosen], int((misses < MOST_MISSES).sum()))
+        only = np.zeros(1, int)
+        dev, test = (self._answers(winner, rows).of(only) for rows in (split.dev, split.test))
+        unconverged = (misses < MOST_MISSES).sum(keepdims=True)
+        return Fit(dev, test, np.array([self._recipe.decays[chosen]]), unconverged)
 
     def _initial(self, noise: torch.Generator) -> list[Tensor]:
         """Weights and biases in turn, drawn as torch draws a dense layer's."""
@@ -126,7 +131,7 @@ class Networks:
         width = self._matrix.shape[1] + layers[1].numel() + layers[-1].numel()
 
         def logits(rows: Ints) -> Vectors:
-            found = self._logits(layers, self._put(rows)).cpu().numpy()
+            found = self._logits(layers, self._put(rows))[None].cpu().numpy()
             if not np.isfinite(found).all():
                 raise BenchError(
                     "the vectors' values are so large that the classifier overflowed. Scale them."

@@ -10,10 +10,9 @@ from weakref import WeakValueDictionary
 
 from bench.core.console import track
 from bench.core.errors import BenchError
-from bench.data.hashing import digest, file_digest
-from bench.tasks.corpora.loading import NAMED
+from bench.data.hashing import digest
+from bench.tasks.corpora.loading import NAMED, identity_of
 from bench.tasks.corpora.parsed import ParsedSentence, read_treebank
-from bench.tasks.corpora.treebank_files import find_sources
 
 SHORTEST, LONGEST = 5, 28  # words
 DEFAULT_SAMPLE, LARGEST_SAMPLE = 6000, 200_000
@@ -73,11 +72,8 @@ _drawn: WeakValueDictionary[str, Sample] = WeakValueDictionary()
 
 
 def draw_sample(place: str, size: int, seed: int, encoding: str | None) -> Sample:
-    if place in NAMED:
-        files, encoding = [], None
-    else:
-        files = list(dict.fromkeys(source.path for source in find_sources(place)))
-    key = digest(place, files, [file_digest(file) for file in files], size, seed, encoding)
+    encoding = None if place in NAMED else encoding
+    key = digest(identity_of(place), size, seed, encoding)
     sample = _drawn[key] = _drawn.get(key) or _draw(place, size, seed, encoding)
     return sample
 

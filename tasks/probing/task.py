@@ -1,6 +1,7 @@
 """A probe as a task: labelled items in, accuracy and compression on the held-out ones out."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple
@@ -15,7 +16,6 @@ from bench.core.contracts import (
     Ints,
     Metric,
     Outcomes,
-    Sentence,
     Vectors,
 )
 from bench.core.errors import UsageError
@@ -24,10 +24,11 @@ from bench.data.hashing import digest
 from bench.results.item_files import Item, Reducible
 from bench.results.statistics import LEAST_GROUPS, AtOnce, Resample, resampled_sums, whole_groups
 from bench.tasks.algorithms.sampling import WHOLE, QuickLook
-from bench.tasks.probing.fits import Fit, Learn, Merit, accuracy
+from bench.tasks.probing.arrays import Array, put, to_numpy
+from bench.tasks.probing.fits import Fit, Learn, Round, accuracy
 from bench.tasks.probing.items import LabelledItems, Split
-from bench.tasks.probing.logistic import Logistic
-from bench.tasks.probing.online_code import code_lengths
+from bench.tasks.probing.logistic import Logistic, views_at_once
+from bench.tasks.probing.online_code import OnlineCode
 
 FACTS = Facts(
     "probe",
@@ -46,7 +47,7 @@ class Prediction(NamedTuple):
     gold: str
     prediction: str
     score: float  # 100 or 0
-    bits: float
+    bits: float | None = None
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Method:
 
 
 class Probe:
-    metrics = (Metric("accuracy"), Metric("macro_f1"), Metric("compression"))
+    metrics: Sequence[Metric] = (Metric("accuracy"), Metric("macro_f1"), Metric("compression"))
 
     def __init__(
         self,
@@ -90,6 +91,7 @@ class Probe:
         self._counts = {**items.counts, **(counts or {})}
         self._hidden = (method.hidden or HIDDEN) if method.classifier == "mlp" else 0
         self._dropout, self._is_senteval = float(method.dropout), method.protocol == "senteval"
+        self._is_logistic = not (self._hidden or self._is_senteval)
         options: dict[str, Any] = {"classifier": method.classifier, "protocol": method.protocol}
         if self._hidden:
             options |= {"hidden": self._hidden, "dropout": self._dropout}
@@ -109,13 +111,15 @@ class Probe:
                 undefined=self.undefined,
                 items=Reducible(()),
             )
-            return {view: nothing for view, _ in each_view(embed, [])}
+            return dict.fromkeys(embed([], counted=False), nothing)
         self._warn_of_items()
         outcomes = {}
-        for view, vectors in each_view(embed, self.items.sentences):
-            outcomes[view] = self.score(vectors, embed.device)
-            del vectors  # before the next view is made
-            if count := outcomes[view].counts["unconverged_fits"]:
+        for views, stack in embed.stacked(self.items.sentences):
+            outcomes |= dict(zip(views, self.score_views(stack, embed.device), strict=True))
+            del stack  # before the next one is made
+        outcomes = {view: outcomes[view] for view in embed([], counted=False)}  # in their order
+        for view, found in outcomes.items():
+            if count := found.counts["unconverged_fits"]:
                 log.warning(
                     "%s, view %s: %d fit(s) were still improving at their limit of steps, so the "
                     "scores may be off.",
@@ -123,27 +127,44 @@ class Probe:
                 )
         return outcomes
 
+    def without_compression(self) -> "Probe":
+        """The online code takes most of a probe's time, and changes no other figure."""
+        twin = copy(self)
+        twin.metrics = (Metric("accuracy"), Metric("macro_f1"))
+        return twin
+
     def score(self, vectors: Vectors, device: str = "cpu") -> Outcomes:
-        """One view. Its values are a label, a prediction and a code length for each test item."""
+        return next(self.score_views(put(vectors[None], device), device))
+
+    def score_views(self, stack: Array, device: str) -> Iterator[Outcomes]:
+        """Each view's values are a label, a prediction and any code length for each test item."""
         items, classes = self.items, self.items.counts["classes"]
-        learn = self.learner(vectors, device)
-        fits = learn(items.splits, accuracy)
-        bits, unconverged = code_lengths(learn, items.splits, items.labels, classes)
-        unconverged += sum(fit.unconverged for fit in fits)
-        gold = items.labels[items.tested]
+        has_code = Metric("compression") in self.metrics
+        code = OnlineCode(items.splits, len(items.labels), classes) if has_code else None
+        rounds = [Round(items.splits, accuracy), *(code.rounds if code else ())]
+        for learn in self.learners(stack, device):
+            fits = learn(rounds)
+            columns = [np.hstack([fit.test.predictions for fit in fits[0]])]
+            if code:
+                columns.append(code.lengths(fits[1:]))
+            penalties = np.column_stack([fit.penalties for fit in fits[0]])
+            unconverged = np.sum([fit.unconverged for each in fits for fit in each], axis=0)
+            yield from map(self._outcomes, np.dstack(columns), penalties, unconverged)
+
+    def _outcomes(self, answers: Floats, penalties: Floats, unconverged: int) -> Outcomes:
+        classes, gold = self.items.counts["classes"], self.items.labels[self.items.tested]
         shares = np.unique(gold, return_counts=True)[1] / len(gold)
-        entropy = -float(shares @ np.log2(shares))
-        is_logistic = not (self._hidden or self._is_senteval)
+        figures = {"floor": 100 * shares.max()}
+        if Metric("compression") in self.metrics:
+            entropy = -float(shares @ np.log2(shares))
+            figures["compression_floor"] = np.log2(classes) / entropy if entropy else None
         outcomes = Outcomes(
-            np.column_stack([gold, np.concatenate([fit.test.predictions for fit in fits]), bits]),
+            np.column_stack([gold, answers]),
             reduce=AtOnce(partial(_figures, classes), partial(_resampled_figures, classes)),
             resample=self._resample,
-            figures={
-                "floor": 100 * shares.max(),
-                "compression_floor": np.log2(classes) / entropy if entropy else None,
-            },
-            counts={**self._counts, "unconverged_fits": unconverged},
-            details={"C" if is_logistic else "weight_decay": [fit.penalty for fit in fits]},
+            figures=figures,
+            counts={**self._counts, "unconverged_fits": int(unconverged)},
+            details={"C" if self._is_logistic else "weight_decay": penalties.tolist()},
         )
         return replace(outcomes, items=Reducible(self._as_items(outcomes)))
 
@@ -154,26 +175,37 @@ class Probe:
     def _as_items(self, outcomes: Outcomes) -> Iterator[Item]:
         for found in self.predictions(outcomes):
             length = len(self.items.sentences[found.id].tokens or found.text.split())
-            yield {**found._asdict(), "length": length, "group": self.items.groups[found.id]}
+            known = {name: value for name, value in found._asdict().items() if value is not None}
+            yield {**known, "length": length, "group": self.items.groups[found.id]}
 
-    def learner(self, vectors: Vectors, device: str = "cpu") -> Learn:
+    def learners(self, stack: Array, device: str) -> Iterator[Learn]:
+        """Each fits the next few views."""
+        labels = self.items.labels
         training = np.unique(np.concatenate([split.train for split in self.items.splits]))
-        if self._hidden or self._is_senteval:
-            from bench.tasks.probing.networks import Networks, Recipe  # imports torch
+        if self._is_logistic:
+            if device == "mps":  # it has no float64, which standardising needs
+                stack = to_numpy(stack)
+            step = views_at_once(stack, self.items.counts["classes"])
+            for start in range(0, len(stack), step):
+                yield Logistic(stack[start : start + step], labels, training)
+            return
+        from bench.tasks.probing.networks import Networks, Recipe  # imports torch
 
-            recipe = Recipe(self._hidden, self._dropout, self._is_senteval)
-            networks = Networks(vectors, self.items.labels, training, device, recipe)
-            return partial(self._in_sentevals_order, networks) if self._is_senteval else networks
-        return Logistic(vectors, self.items.labels, training, device)
+        recipe = Recipe(self._hidden, self._dropout, self._is_senteval)
+        for vectors in to_numpy(stack):
+            networks = Networks(vectors, labels, training, device, recipe)
+            yield partial(self._in_sentevals_order, networks) if self._is_senteval else networks
 
-    def _in_sentevals_order(self, learn: Learn, splits: Sequence[Split], merit: Merit) -> list[Fit]:
+    def _in_sentevals_order(self, learn: Learn, rounds: Sequence[Round]) -> list[list[Fit]]:
         """It sorts by length and then label before it shuffles, which decides its batches."""
         lengths = np.array([len(s.tokens or s.text.split()) for s in self.items.sentences])
 
-        def ordered(rows: Ints) -> Ints:
-            return rows[np.lexsort((rows, self.items.labels[rows], lengths[rows]))]
+        def ordered(split: Split) -> Split:
+            rows = split.train
+            order = np.lexsort((rows, self.items.labels[rows], lengths[rows]))
+            return split._replace(train=rows[order])
 
-        return learn([split._replace(train=ordered(split.train)) for split in splits], merit)
+        return learn([Round(list(map(ordered, splits)), merit) for splits, merit in rounds])
 
     def predictions(self, outcomes: Outcomes) -> list[Prediction]:
         """What one view's classifiers said of each held-out item, in the items' order."""
@@ -187,9 +219,9 @@ class Probe:
                 items.classes[int(gold)],
                 items.classes[int(said)],
                 100.0 * (gold == said),
-                bits,
+                *bits,
             )
-            for row, (gold, said, bits) in zip(items.tested.tolist(), values, strict=True)
+            for row, (gold, said, *bits) in zip(items.tested.tolist(), values, strict=True)
         )
 
     def _warn_of_items(self) -> None:
@@ -209,22 +241,19 @@ class Probe:
             )
 
 
-def each_view(embed: Embed, sentences: Sequence[Sentence]) -> Iterator[tuple[str, Vectors]]:
-    for view in embed(sentences[:1], counted=False):
-        yield view, embed(sentences, views=[view])[view]
-
-
 def _figures(classes: int, values: Floats) -> Figures:
     if not len(values):
         return {}
     gold, said = values[:, 0].astype(np.intp), values[:, 1].astype(np.intp)
     sizes = np.bincount(np.concatenate([gold, said]))
     hits = np.bincount(gold, gold == said, len(sizes))
-    return {
+    figures = {
         "accuracy": 100 * hits.sum() / len(values),
         "macro_f1": 200 * (hits[sizes > 0] / sizes[sizes > 0]).mean(),
-        "compression": np.log2(classes) / values[:, 2].mean(),
     }
+    if values.shape[1] > 2:
+        figures["compression"] = np.log2(classes) / values[:, 2].mean()
+    return figures
 
 
 def _resampled_figures(classes: int, values: Floats, copies: Ints) -> dict[str, Floats]:
@@ -241,8 +270,10 @@ def _resampled_figures(classes: int, values: Floats, copies: Ints) -> dict[str, 
     everyone = np.arange(len(values))
     golds, hits = by_label(gold, everyone), by_label(gold, everyone[is_hit])
     sizes, total = golds + by_label(said, everyone), golds.sum(axis=1)
-    return {
+    figures = {
         "accuracy": 100 * hits.sum(axis=1) / total,
         "macro_f1": 200 * (hits / sizes.clip(1)).sum(axis=1) / np.count_nonzero(sizes, axis=1),
-        "compression": np.log2(classes) * total / resampled_sums(copies, values[:, 2:])[0],
     }
+    if values.shape[1] > 2:
+        figures["compression"] = np.log2(classes) * total / resampled_sums(copies, values[:, 2:])[0]
+    return figures
