@@ -169,14 +169,20 @@ class SentenceEncoder:
 
     def encode_views(self, sentences: Sequence[str | Sentence]) -> dict[str, Vectors]:
         """A matrix for each view, with a row for each of `sentences`."""
-        with keeping_random_state(), showing_progress(self._progress), embedding(self) as embed:
-            return embed(sentences)
+        with (
+            keeping_random_state(),
+            showing_progress(self._progress),
+            embedding(self, is_for_one_call=True) as embed,
+        ):
+            return embed(sentences, counted=False)
 
 
 @contextmanager
-def embedding(encoder: SentenceEncoder, subject: str = "the sentences") -> Iterator[Embedder]:
+def embedding(
+    encoder: SentenceEncoder, subject: str = "the sentences", is_for_one_call: bool = False
+) -> Iterator[Embedder]:
     """Errors inside name the encoder."""
-    embed = Embedder(encoder._loaded, encoder._cache)
+    embed = Embedder(encoder._loaded, encoder._cache, is_for_one_call)
     try:
         with embed.serving(subject):
             yield embed

@@ -2,14 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 from pydantic import PositiveInt
 
 from bench.core.contracts import Embed, Floats, Ints, Metric, Outcomes, Vectors
-from bench.core.cores import on_all_cores
 from bench.core.cosines import unit_vectors
 from bench.core.errors import UsageError
 from bench.core.facts import Facts
@@ -18,6 +16,7 @@ from bench.data.hashing import digest
 from bench.results.item_files import Item, Reducible
 from bench.results.names import inner_layers
 from bench.tasks.algorithms.sampling import QuickLook, Seed
+from bench.tasks.algorithms.tsne import tsne
 from bench.tasks.generated.lexicon import generated
 from bench.tasks.generated.templates import fill, read_templates
 
@@ -73,26 +72,22 @@ class Prototypes:
 
     def run(self, embed: Embed) -> dict[str, Outcomes]:
         embed.expect(sum(map(len, self._sets)))
-        first, repeats = embed(self._sets[0]), defaultdict(list)
+        scored, details, repeats = {}, {}, defaultdict(list)
+        first = embed(self._sets[0])
         inner = inner_layers(first)  # which the picture leaves out
-        import_module("sklearn.manifold")  # here, as two threads that import it at once can fail
-        with on_all_cores() as threads:
-            layouts = {
-                view: threads.submit(_tsne, self._points(vectors), self._truth)
-                for view, vectors in first.items()
-                if view not in inner
+        for view, vectors in first.items():
+            points = self._points(vectors)
+            scored[view] = self._assign(points)
+            details[view] = {
+                "templates": self._templates,
+                "confusions": self._confusions(scored[view][:, 0]),
             }
-            scored = {view: self._assign(self._points(vectors)) for view, vectors in first.items()}
-            for sentences in self._sets[1:]:
-                for view, vectors in embed(sentences, counted=False).items():
-                    assigned = self._assign(self._points(vectors))
-                    repeats[view].append(self._totals(assigned != self._truth[:, None]))
-            details: dict[str, dict[str, object]] = {
-                view: {"templates": self._templates, "confusions": self._confusions(assigned[:, 0])}
-                for view, assigned in scored.items()
-            }
-            for view, layout in layouts.items():
-                details[view]["tsne"] = layout.result()
+            if view not in inner:
+                details[view]["tsne"] = _tsne(points, self._truth)
+        for sentences in self._sets[1:]:
+            for view, vectors in embed(sentences, counted=False).items():
+                assigned = self._assign(self._points(vectors))
+                repeats[view].append(self._totals(assigned != self._truth[:, None]))
         return {
             view: Outcomes(
                 assigned != self._truth[:, None],
@@ -147,18 +142,9 @@ def majorities(clusters: Ints, truth: Ints) -> Ints:
 
 def _tsne(points: Floats, truth: Ints) -> list[list[list[float]]]:
     """Places on a plane, by template. They are stored, as the leaderboard sees no vectors."""
-    from scipy.spatial.distance import pdist, squareform
-    from sklearn.manifold import TSNE
-
     sizes = np.bincount(truth)
     templates, each = len(sizes), min(_DRAWN_EACH, sizes.min())
     drawn = np.concatenate([points[truth == template][:each] for template in range(templates)])
     # The perplexity exceeds the 30 equal blanks, whose tie would fling single points far out.
-    perplexity = min(45, len(drawn) / 4)
-    # Given points, it would limit the threads of the whole process while k-means runs beside it.
-    distances = squareform(pdist(drawn / (np.abs(drawn).max() or 1)))
-    layout = TSNE(
-        perplexity=perplexity, metric="precomputed", init="random", max_iter=500, random_state=0
-    )
-    places = layout.fit_transform(distances).astype(np.float64)
+    places = tsne(drawn, perplexity=min(45, len(drawn) / 4))
     return list(places.round(2).reshape(templates, -1, 2).tolist())

@@ -6,6 +6,7 @@ the host tokenises, checks and stores.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from enum import Enum, auto
 from typing import TYPE_CHECKING
 
@@ -53,6 +54,17 @@ def chunks(texts: Sequence[str]) -> list[slice]:
     return [
         slice(start, end) for start, end in zip(starts, [*starts[1:], len(texts)], strict=False)
     ]
+
+
+def one_ahead(tokenize: Callable[[slice], Tokens], parts: Sequence[slice]) -> Iterator[Tokens]:
+    """While a chunk runs, another thread tokenises the next."""
+    tokens = tokenize(parts[0])
+    with ThreadPoolExecutor(1) as thread:
+        for part in parts[1:]:
+            upcoming = thread.submit(tokenize, part)
+            yield tokens
+            tokens = upcoming.result()
+    yield tokens
 
 
 class Engine:

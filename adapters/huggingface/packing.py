@@ -3,7 +3,7 @@
 The model's own code runs. Only attention looks beyond a token, so only that is replaced.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -30,16 +30,18 @@ MODEL_TYPES = (
 _ATTENTION = "bench_packed"
 _FULL = TOKENS_AT_ONCE["cpu"]
 _NEARLY_FULL = _FULL * 31 // 32  # filled up, as `products.by_mkl` gains more than that
+_SMALL_ON_GPU = 8192  # padded tokens; in a smaller pass, each call costs more than the padding
 
 
 class _Layout(NamedTuple):
     """Attention takes the tokens as blocks of sentences of one length, which need no mask."""
 
     blocks: list[tuple[int, int]]  # how many sentences, and their length
-    is_causal: bool
-    # Where beginnings are shared, the places that the blocks are filled from, and the way back.
+    is_causal: bool = False
+    # For one padded block: the places that it is filled from, the way back, and its real keys.
     spread: Tensor | None = None
     collect: Tensor | None = None
+    mask: Tensor | None = None
 
 
 def way_of(model: Any) -> Way | None:
@@ -59,15 +61,17 @@ def run(
     places, firsts = _shared_places(ids) if is_decoder else _own_places(ids)
     spare = _FULL - len(firsts) if device == "cpu" and len(firsts) >= _NEARLY_FULL else 0
     firsts = np.concatenate([firsts, np.zeros(spare, np.int64)])
-    if is_decoder:  # it never looks ahead, so padding needs no mask and one block will do
-        # Padding repeats a sentence's own first token, so that another's NaN can't reach it.
-        grid = places.padded(-1)
-        grid = np.where(grid < 0, grid[:, :1].clip(min=0), grid)
+    is_small = len(ids.lengths) * ids.lengths.max() <= _SMALL_ON_GPU
+    if is_decoder or (is_small and device != "cpu"):
+        grid = places.padded_with_firsts()
         cells = (ids.owners * grid.shape[1] + ids.positions)[firsts]
-        layout = _Layout([grid.shape], True, upload(grid.ravel(), device), upload(cells, device))
+        # A decoder never looks as far as the padding.
+        mask = None if is_decoder else upload(places.padded(-1)[:, None, None] >= 0, device)
+        spread, collect = upload(grid.ravel(), device), upload(cells, device)
+        layout = _Layout([grid.shape], is_decoder, spread, collect, mask)
     else:
         lengths = [length for length in ids.lengths.tolist() if length] + [1] * spare
-        layout = _Layout([(len(list(same)), length) for length, same in groupby(lengths)], False)
+        layout = _Layout([(len(list(same)), length) for length, same in groupby(lengths)])
 
     tokens, positions = upload(np.stack([ids.values, _positions(model, ids)])[:, firsts], device)
     inputs = {"input_ids": tokens[None], "position_ids": positions[None], **options}
@@ -117,27 +121,34 @@ def _attention(
     bias: Tensor | None = None,
 ) -> Tensor:
     """All are (tokens, heads, width). A token sees those that are less than `window` away."""
-    sizes, heads = [count * length for count, length in layout.blocks], query.shape[1]
+    heads, width = query.shape[1:]
 
-    def in_blocks(states: Tensor) -> list[Tensor]:
+    def in_blocks(states: Tensor) -> Iterator[Tensor]:
+        """Each is (sentences, heads, length, width)."""
         if layout.spread is not None:
             states = _rows(states, layout.spread)
         if states.shape[1] < heads:  # on a GPU, float32 has no quick kernel for shared heads
             states = states.repeat_interleave(heads // states.shape[1], dim=1)
-        parts = zip(states.split_with_sizes(sizes), layout.blocks, strict=True)
-        return [part.unflatten(0, block).transpose(1, 2) for part, block in parts]
+        (token, head, column), start = states.stride(), states.storage_offset()
+        for count, length in layout.blocks:
+            shape, strides = (count, heads, length, width), (length * token, head, token, column)
+            yield states.as_strided(shape, strides, start)
+            start += count * length * token
 
     outputs = []
-    for queries, keys, values in zip(*map(in_blocks, (query, key, value)), strict=True):
-        length = queries.shape[2]
-        mask = None if bias is None else bias[..., :length, :length].contiguous()
+    for (_, length), *blocks in zip(
+        layout.blocks, *map(in_blocks, (query, key, value)), strict=True
+    ):
+        mask = layout.mask
         if window and length > window:
-            mask = queries.new_ones((length, length), dtype=torch.bool).triu(1 - window)
-            mask = mask.tril(0 if layout.is_causal else window - 1)
+            near = query.new_ones((length, length), dtype=torch.bool).triu(1 - window)
+            near = near.tril(0 if layout.is_causal else window - 1)
+            mask = near if mask is None else mask & near
+        if bias is not None:
+            added = bias[..., :length, :length]
+            mask = added.contiguous() if mask is None else added.where(mask, -torch.inf)
         is_causal = layout.is_causal and mask is None
-        output = scaled_dot_product_attention(
-            queries, keys, values, mask, is_causal=is_causal, scale=scale
-        )
+        output = scaled_dot_product_attention(*blocks, mask, is_causal=is_causal, scale=scale)
         outputs.append(output.transpose(1, 2).flatten(0, 1))
     joined = torch.cat(outputs) if len(outputs) > 1 else outputs[0]
     return joined if layout.collect is None else _rows(joined, layout.collect)

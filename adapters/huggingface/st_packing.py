@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 from torch import Tensor
 from transformers.modeling_outputs import BaseModelOutput
 
@@ -19,10 +18,9 @@ def packed_vectors(
 ) -> Tensor:
     with_layers = transformer.config.output_hidden_states
     states = token_states(transformer, ids, way, device, filler=0, with_layers=with_layers)
-    # The modules expect a row for each sentence. Padding repeats its first token, and is masked.
-    grid = states.places.padded(-1)
-    is_token = grid >= 0
-    places = upload(np.where(is_token, grid, grid[:, :1].clip(min=0)).ravel(), device)
+    # The modules expect a row for each sentence.
+    grid, is_token = states.places.padded_with_firsts(), states.places.padded(-1) >= 0
+    places = upload(grid.ravel(), device)
 
     def padded(matrix: Any) -> Any:
         return matrix.index_select(0, places).unflatten(0, grid.shape)

@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from bench.adapters.huggingface.engine import Engine, Finished, Pass, Way, arrange, chunks, run_pass
+from bench.adapters.huggingface.engine import (
+    Engine,
+    Finished,
+    Pass,
+    Way,
+    arrange,
+    chunks,
+    one_ahead,
+    run_pass,
+)
 from bench.adapters.huggingface.hub import ModelFiles
 from bench.adapters.huggingface.loading import loading
 from bench.adapters.huggingface.shortcuts import Shortcut, Views, is_sound, taking
@@ -60,13 +69,15 @@ class TransformerEncoder(ABC):
 
     def stream(self, batch: Sequence[Sentence]) -> Iterator[tuple[Ints, Encoded]]:
         """Some rows of the batch with their vectors, pack by pack."""
-        texts = [sentence.text for sentence in batch]
+        texts, way = [sentence.text for sentence in batch], self._engine.way
 
         def tokenized(chunk: slice) -> Tokens:
-            tokens = self._tokenize(texts[chunk], self._engine.way)
+            tokens = self._tokenize(texts[chunk], way)
             return tokens._replace(rows=tokens.rows + chunk.start)
 
-        for pack, views in self._passes(map(tokenized, chunks(texts)), self._vectors):
+        # A plain pass may use the tokenizer itself, and two threads can't share that.
+        each_chunk = one_ahead if way.is_packed else map
+        for pack, views in self._passes(each_chunk(tokenized, chunks(texts)), self._vectors):
             counts = {} if pack.truncated is None else {"truncated": pack.truncated}
             yield pack.rows, Encoded(views, counts)
 

@@ -48,6 +48,8 @@ class ConsoleHandler(logging.Handler):
 
 def showing_progress(enabled: bool = True) -> AbstractContextManager[None]:
     """Inside, `track` draws bars on a terminal, and writes occasional lines elsewhere."""
+    if not enabled:
+        return holding(_bars, None)
     from rich.console import Console
     from rich.progress import (
         BarColumn,
@@ -67,7 +69,7 @@ def showing_progress(enabled: bool = True) -> AbstractContextManager[None]:
         transient=True,
         redirect_stdout=False,
     )
-    return holding(_bars, bars if enabled else None)
+    return holding(_bars, bars)
 
 
 def draws_bars() -> bool:

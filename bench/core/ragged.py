@@ -19,10 +19,6 @@ class Ragged(NamedTuple):
         values = np.fromiter(chain.from_iterable(rows), np.int64)
         return Ragged(values, np.cumsum([0, *map(len, rows)]))
 
-    @staticmethod
-    def cut(values: Ints, lengths: Ints) -> "Ragged":
-        return Ragged(values, np.concatenate([[0], lengths.cumsum()]))
-
     @property
     def lengths(self) -> Ints:
         return np.diff(self.offsets)
@@ -58,3 +54,8 @@ class Ragged(NamedTuple):
         matrix = np.full((len(lengths), lengths.max(initial=1)), filler, np.int64)
         matrix[np.arange(matrix.shape[1]) < lengths[:, None]] = self.values
         return matrix
+
+    def padded_with_firsts(self) -> Ints:
+        """For places to read: a row is padded with its own first, so no other's NaN reaches it."""
+        matrix = self.padded(-1)
+        return np.where(matrix < 0, matrix[:, :1].clip(min=0), matrix)

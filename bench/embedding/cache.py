@@ -101,7 +101,8 @@ class VectorCache:
                 self._folder = None
         if size <= self._memory_left:
             self._memory_left -= size
-            self._add(encoded, keys)
+            # A copy, as what came from a GPU lies in memory that the system can never page out.
+            self._add(take(encoded, np.arange(len(keys))), keys)
 
     def recall(self, fact: str) -> bytes | None:
         with suppress(OSError):

@@ -27,10 +27,12 @@ _FITTED_AT_ONCE = 1024  # sentences
 
 
 class Embedder:
-    def __init__(self, encoder: LoadedEncoder, cache: bool) -> None:
+    def __init__(self, encoder: LoadedEncoder, cache: bool, is_for_one_call: bool = False) -> None:
         self.encoder, self.device = encoder, encoder.device
         self.identity, key = encoder.identify()
         self._key = key if cache else None
+        # Without a cache, vectors are kept in memory, but not if nothing could ask for them again.
+        self._remembers = bool(self._key or encoder.fit or not is_for_one_call)
         self._description = encoder.plan.label
         # A user's model may have been trained further since the last call.
         self._transforms = {} if encoder.is_foreign else encoder.transforms
@@ -158,18 +160,19 @@ class Embedder:
     ) -> Encoded:
         skip_blank = self.encoder.settings.blank == "zero"
         wanted = [i for i, s in enumerate(sentences) if s.text.strip() or not skip_blank]
-        keys = sentence_keys(sentences)
+        keys = sentence_keys(sentences) if self._remembers else None
         advance(len(sentences) - len(wanted))
         table = _Table(len(sentences), views)
         missing = set(wanted)
-        for positions, part in self._cache.find(keys[wanted], views):
+        for positions, part in () if keys is None else self._cache.find(keys[wanted], views):
             rows = [wanted[position] for position in positions.tolist()]
             table.fill(rows, part if views else self.encoder.consistent(part, sentences[rows[0]]))
             missing.difference_update(rows)
             advance(len(rows))
         if missing:
             # Like lengths need little padding; longest first, memory runs out early or never.
-            rows = sorted(missing, key=lambda row: (-len(sentences[row].text), row))
+            rows = sorted(missing)
+            rows.sort(key=[-len(sentence.text) for sentence in sentences].__getitem__)
             if self.encoder.remote:  # if it refuses a blank one, nothing is paid for yet
                 blankest = min(rows, key=lambda row: len(sentences[row].text.strip()))
                 rows.insert(1, rows.pop(rows.index(blankest)))
@@ -194,7 +197,7 @@ class Embedder:
         self,
         rows: list[int],
         sentences: list[Sentence],
-        keys: Keys,
+        keys: Keys | None,
         table: "_Table",
         advance: Callable[[int], object],
     ) -> None:
@@ -205,7 +208,8 @@ class Embedder:
 
         def save() -> None:
             nonlocal saved_at
-            if unsaved and not self.encoder.stored:  # those are on disk already
+            # Stored vectors are on disk already.
+            if unsaved and keys is not None and not self.encoder.stored:
                 done = [row for batch, _ in unsaved for row in batch]
                 self._cache.store(keys[done], concatenate([part for _, part in unsaved]))
             unsaved.clear()

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import product
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from pydantic_core import to_jsonable_python
@@ -68,6 +68,8 @@ class LoadedEncoder:
         self.is_builtin = bool(plan.plugin and plan.plugin.is_builtin)
         self.remote = self._encoder if isinstance(self._encoder, RemoteModel) else None
         self.stored = self._encoder if isinstance(self._encoder, StoredVectors) else None
+        is_streaming = self.is_builtin and isinstance(self._encoder, Streaming)
+        self._streams = cast(Streaming, self._encoder) if is_streaming else None
         # A user's code or server may change, and each of its vectors may cost money.
         self.is_foreign = not self.is_builtin or bool(self.remote)
         own_size = getattr(self._encoder, "batch_size", DEFAULT_BATCH_SIZE)
@@ -152,8 +154,8 @@ class LoadedEncoder:
         """Some rows with their vectors, as they are ready. Lack of memory halves the batches."""
         done = 0
         while batch := list(sentences[done : done + self.batch_size]):
-            if self.is_builtin and isinstance(self._encoder, Streaming):
-                parts = self._encoder.stream(batch)
+            if self._streams:
+                parts = self._streams.stream(batch)
                 while part := self._call(batch, partial(next, parts, None)):
                     rows, output = part
                     yield done + rows, self._checked(output, [batch[row] for row in rows.tolist()])
@@ -199,7 +201,7 @@ class LoadedEncoder:
             ) from error
 
     def _checked(self, output: object, batch: Sequence[Sentence]) -> Encoded:
-        return self.consistent(checked(output, batch), batch[0])
+        return self.consistent(checked(output, batch, copy=not self._streams), batch[0])
 
     def as_read(self, sentence: Sentence) -> Sentence:
         """A server gets only the text, so other tokens are not worth another request."""

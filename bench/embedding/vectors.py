@@ -9,10 +9,11 @@ from bench.core.contracts import DEFAULT_VIEW, Encoded, Ints, Sentence, Vectors
 from bench.core.errors import BenchError, quote
 
 
-def checked(output: object, batch: Sequence[Sentence]) -> Encoded:
+def checked(output: object, batch: Sequence[Sentence], copy: bool = True) -> Encoded:
+    """`copy`, unless the encoder is known never to reuse its buffer."""
     views = output if isinstance(output, Mapping) and output else {DEFAULT_VIEW: output}
     counts = output.counts if isinstance(output, Encoded) else {}
-    return Encoded({str(view): _matrix(m, batch) for view, m in views.items()}, counts)
+    return Encoded({str(view): _matrix(m, batch, copy) for view, m in views.items()}, counts)
 
 
 def shapes(encoded: Mapping[str, Vectors]) -> dict[str, int]:
@@ -21,6 +22,8 @@ def shapes(encoded: Mapping[str, Vectors]) -> dict[str, int]:
 
 def concatenate(parts: Sequence[Encoded]) -> Encoded:
     first = parts[0]
+    if len(parts) == 1:
+        return first
     return Encoded(
         {view: np.concatenate([part[view] for part in parts]) for view in first},
         {name: np.concatenate([part.counts[name] for part in parts]) for name in first.counts},
@@ -37,7 +40,7 @@ def take(
     )
 
 
-def _matrix(output: Any, batch: Sequence[Sentence]) -> Vectors:
+def _matrix(output: Any, batch: Sequence[Sentence], copy: bool) -> Vectors:
     where = f"for the batch of {len(batch)} that begins with {quote(batch[0].text)}"
     remedy = "Return one vector of numbers for each sentence, all of one length."
     if isinstance(output, list | tuple) and len(output) == len(batch):
@@ -54,7 +57,7 @@ def _matrix(output: Any, batch: Sequence[Sentence]) -> Vectors:
     if array.ndim != 2 or len(array) != len(batch) or array.shape[1] == 0:
         raise BenchError(f"it returned the shape {array.shape} {where}. {remedy}")
     with np.errstate(over="ignore"):
-        matrix = array.astype(np.float32)  # a copy: the encoder may reuse its buffer
+        matrix = array.astype(np.float32, copy=copy)
     if (broken := ~np.isfinite(matrix).all(axis=1)).any():
         text = batch[int(broken.argmax())].text
         hint = "Return zeros where there is nothing to read." if text.strip() else "Try blank=zero."

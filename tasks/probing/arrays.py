@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from bench.core.contracts import Ints, Vectors
+from bench.core.cores import on_all_cores
 
 Array: TypeAlias = Any
 Product: TypeAlias = Callable[[Array], Array]
@@ -60,6 +61,18 @@ def take_rows(stack: Array, rows: Ints) -> Array:
 
 def to_numpy(array: Array) -> Array:
     return array if isinstance(array, np.ndarray) else array.cpu().numpy()
+
+
+def eigh(matrices: Array) -> tuple[Array, Array]:
+    """Of (views, sets, n, n). On the host, as a GPU takes small matrices slowly and one by one."""
+    if len(matrices) == 1:
+        values, vectors = np.linalg.eigh(to_numpy(matrices))
+    else:
+        with on_all_cores() as threads:
+            found = list(threads.map(np.linalg.eigh, to_numpy(matrices)))
+        values, vectors = map(np.stack, zip(*found, strict=True))
+    device = device_of(matrices)
+    return put_as(values, np.float64, device), put_as(vectors, np.float64, device)
 
 
 def blocks(rows: int, width: int, values: int = _IN_CACHE) -> list[slice]:

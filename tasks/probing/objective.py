@@ -11,6 +11,7 @@ from bench.tasks.probing.arrays import (
     blocks,
     cast,
     device_of,
+    eigh,
     library,
     products,
     put,
@@ -189,7 +190,7 @@ def _main_directions(
 def _orthonormal(rows: Array) -> tuple[Array, Array]:
     """The right singular vectors and squared values. Those lost in rounding are zero vectors."""
     xp, exact = library(rows), cast(rows, "float64")
-    squares, rotation = xp.linalg.eigh(exact @ exact.mT)
+    squares, rotation = eigh(exact @ exact.mT)
     least = (1e-6 * squares[..., -1:]).clip(1e-6)
     is_real, squares = squares > least, xp.maximum(squares, least)
     return cast(rotation * (is_real / xp.sqrt(squares))[..., None, :], "float32").mT @ rows, squares

@@ -39,6 +39,7 @@ FACTS = Facts(
 Classifier = Literal["linear", "mlp"]
 ProbeProtocol = Literal["bench", "senteval"]
 HIDDEN, MOST_HIDDEN = 50, 4096
+_FEW_LABELS = 32  # with more, a sparse product counts them sooner
 
 
 class Prediction(NamedTuple):
@@ -173,10 +174,14 @@ class Probe:
         return whole_groups(self.items.groups[self.items.tested])
 
     def _as_items(self, outcomes: Outcomes) -> Iterator[Item]:
+        groups, sentences = self.items.groups.tolist(), self.items.sentences
         for found in self.predictions(outcomes):
-            length = len(self.items.sentences[found.id].tokens or found.text.split())
-            known = {name: value for name, value in found._asdict().items() if value is not None}
-            yield {**known, "length": length, "group": self.items.groups[found.id]}
+            item = found._asdict()
+            if found.bits is None:
+                del item["bits"]
+            item["length"] = len(sentences[found.id].tokens or found.text.split())
+            item["group"] = groups[found.id]
+            yield item
 
     def learners(self, stack: Array, device: str) -> Iterator[Learn]:
         """Each fits the next few views."""
@@ -258,18 +263,19 @@ def _figures(classes: int, values: Floats) -> Figures:
 
 def _resampled_figures(classes: int, values: Floats, copies: Ints) -> dict[str, Floats]:
     gold, said = values[:, 0].astype(np.intp), values[:, 1].astype(np.intp)
-    labels, is_hit = int(values[:, :2].max()) + 1, gold == said
+    labels, rows = int(values[:, :2].max()) + 1, np.arange(len(values))
+    # For each label, a column of the items that have it, of those given it, and of both.
+    places = np.tile(rows, 3), np.concatenate([gold, labels + said, 2 * labels + gold])
+    marks = np.concatenate([np.ones(2 * len(rows)), gold == said])
+    if labels <= _FEW_LABELS:
+        columns = np.zeros((len(rows), 3 * labels))
+        columns[places] = marks
+    else:
+        from scipy.sparse import csr_array
 
-    def by_label(of: Ints, rows: Ints) -> Ints:
-        order = rows[of[rows].argsort()]
-        present, starts = np.unique(of[order], return_index=True)
-        sums = np.zeros((len(copies), labels), np.int64)
-        sums[:, present] = np.add.reduceat(copies.take(order, axis=1), starts, 1, np.int32)
-        return sums
-
-    everyone = np.arange(len(values))
-    golds, hits = by_label(gold, everyone), by_label(gold, everyone[is_hit])
-    sizes, total = golds + by_label(said, everyone), golds.sum(axis=1)
+        columns = csr_array((marks, places), (len(rows), 3 * labels))
+    golds, saids, hits = np.split(resampled_sums(copies, columns).T, 3, axis=1)
+    sizes, total = golds + saids, golds.sum(axis=1)
     figures = {
         "accuracy": 100 * hits.sum(axis=1) / total,
         "macro_f1": 200 * (hits / sizes.clip(1)).sum(axis=1) / np.count_nonzero(sizes, axis=1),
