@@ -98,7 +98,7 @@ class SentenceTransformerEncoder(TransformerEncoder):
             return False
         text = " The  OLD man. "
         ids = self._tokenize([text], Way.PADDED).ids
-        return ids.values.tolist() == self._ids_by_library(text)
+        return np.array_equal(ids.values, self._ids_by_library(text))
 
     def _vectors(self, pack: Tokens, way: Way) -> dict[str, "Tensor"]:
         from bench.core.transfers import upload

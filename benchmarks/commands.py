@@ -113,7 +113,7 @@ def cores(*arguments: str) -> Iterator[Ratio]:
         seconds.append(took)
         scores.append(_scores(done))
     agree(*scores, 0.01)
-    yield Ratio("the default run on one core, against two", *seconds, 1.7)
+    yield Ratio("the default run on one core, against two", *seconds, 1.75)
 
 
 def overhead(
@@ -126,7 +126,17 @@ def overhead(
         cold, cached = (_run(home / out, spec, *tasks) for out in ("cold", "cached"))
     agree(_scores(cached), _scores(cold), 1e-6)
     encoder = cold.seconds - cached.seconds
-    yield Ratio("the encoder, against all else on its cached layers", encoder, cached.seconds, 5)
+    yield Ratio(
+        "the encoder, against all else on its cached layers", encoder, cached.seconds, 1 / 0.15
+    )
+
+
+def control() -> Iterator[Ratio]:
+    """The second run finds the vectors, corpora and items in the cache, and scores anew."""
+    with cold_home() as home:
+        cold, cached = (_run(home / out, "bow", "probes", "pos-knn") for out in ("cold", "cached"))
+    agree(_scores(cached), _scores(cold))
+    yield Ratio("bow on probes and pos-knn, against a second run", cold.seconds, cached.seconds)
 
 
 def _scores(done: Finished) -> np.ndarray:

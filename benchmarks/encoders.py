@@ -1,7 +1,7 @@
 """Encoding, beside each model's own library. Loading a network is not timed."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -25,10 +25,12 @@ from benchmarks.timing import (
     cold_home,
     command,
     in_process,
+    long_texts,
     timed,
     together,
 )
 
+_PEER_BATCHES = 8, 32, 128
 _ALLENNLP = Path(".venv-allennlp/bin/python")
 _LATER_LOAD = """
 import sys, time
@@ -59,7 +61,22 @@ def _warm(spec: str) -> bench.SentenceEncoder:
 
 
 def minilm() -> Iterator[Ratio]:
-    yield _beside_its_library("STS-B", MINILM, MINILM, sts_sentences(), 2, 0.85)
+    sentences = sts_sentences()
+    yield _beside_its_library("STS-B", MINILM, MINILM, sentences, 2, 0.85)
+    long = long_texts(sentences, library(MINILM).tokenizer, 100)
+    yield _beside_its_library("100 long texts", MINILM, MINILM, long, 1)
+    ten = sentences[:: len(sentences) // 10][:10]
+    yield _beside_its_library("ten sentences, 100 times", MINILM, MINILM, ten, 1, repeats=100)
+
+
+def mpnet() -> Iterator[Ratio]:
+    sentences, model = (
+        _some_batches(sts_sentences(), 4, 192),
+        "sentence-transformers/all-mpnet-base-v2",
+    )
+    yield _beside_its_library(
+        f"MPNet, {len(sentences)} sentences of STS-B", model, model, sentences, 1
+    )
 
 
 def bert_base() -> Iterator[Ratio]:
@@ -128,16 +145,23 @@ def _beside_its_library(
     sentences: list[str],
     target: float,
     share: float | None = None,
+    repeats: int = 1,
 ) -> Ratio:
+    """The library gets the best of three batch sizes."""
     encoder, peer = _warm(spec), library(model)
     peer.encode(sentences[:64])
-    theirs, ours = together(
-        in_process(lambda: peer.encode(sentences)), in_process(lambda: encoder.encode(sentences))
+
+    def side(encode: Callable[..., Vectors], **options: int) -> Callable[[], tuple[float, Any]]:
+        return in_process(lambda: [encode(sentences, **options) for _ in range(repeats)][-1])
+
+    ours, *peers = together(
+        side(encoder.encode), *(side(peer.encode, batch_size=size) for size in _PEER_BATCHES)
     )
+    theirs = min(peers, key=lambda each: each.seconds)
     # GPT-2's values reach hundreds, where 1e-4 is only a few steps of float32.
     largest = np.abs(theirs.answer).max()
     agree(ours.answer, theirs.answer, 1e-4 if largest < 20 else 1e-5 * largest)
-    useful = useful_operations(peer, sentences)
+    useful = repeats * useful_operations(peer, sentences)
     return Ratio(
         f"sentence-transformers, {work} (within {np.abs(ours.answer - theirs.answer).max():.0e})",
         *(theirs.seconds, ours.seconds, target, Peak(ours.peak, useful, share)),

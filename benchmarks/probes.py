@@ -19,8 +19,8 @@ import numpy as np
 import bench
 from bench.core.contracts import Ints, Vectors
 from bench.results.statistics import summarize
-from bench.tasks.probing import logistic
-from bench.tasks.probing.fits import accuracy
+from bench.tasks.probing import logistic, objective
+from bench.tasks.probing.fits import Round, accuracy
 from bench.tasks.probing.items import LabelledItems
 from bench.tasks.probing.samples import draw_sample
 from bench.tasks.probing.task import Method, Probe
@@ -85,9 +85,10 @@ def by_root(sample: list[Parsed]) -> LabelledItems:
 
 
 def ours(vectors: Vectors, items: LabelledItems, **options: Any) -> float:
-    fits = Probe(items, method=Method(**options)).learner(vectors)(items.splits, accuracy)
-    assert options or not any(fit.unconverged for fit in fits)
-    return _score([fit.test.predictions for fit in fits], items)
+    (learn,) = Probe(items, method=Method(**options)).learners(vectors[None], "cpu")
+    (fits,) = learn([Round(items.splits, accuracy)])
+    assert options or not any(fit.unconverged[0] for fit in fits)
+    return _score([fit.test.predictions[0] for fit in fits], items)
 
 
 def scikit_learn(vectors: Vectors, items: LabelledItems) -> float:
@@ -100,8 +101,8 @@ def scikit_learn(vectors: Vectors, items: LabelledItems) -> float:
         train = scaler.fit_transform(vectors[split.train])
         dev, test = (scaler.transform(vectors[rows]) for rows in split[1:])
         models = [
-            LogisticRegression(C=c, tol=logistic.TOLERANCE, max_iter=logistic.MOST_STEPS)
-            for c in logistic.PENALTIES
+            LogisticRegression(C=c, tol=objective.TOLERANCE, max_iter=logistic.MOST_STEPS)
+            for c in objective.PENALTIES
         ]
         scores = [m.fit(train, labels[split.train]).score(dev, labels[split.dev]) for m in models]
         predictions.append(models[np.argmax(scores)].predict(test))

@@ -28,6 +28,7 @@ def gpu(monkeypatch):
 def checks(gpu, tiny_bert, monkeypatch):
     pairs = [(f"{a} {i}", f"{b} {i}", score) for i in "abcde" for a, b, score in PAIRS]
     write(".gpu-check/pairs.json", json.dumps(pairs))
+    write(".gpu-check/sentences.json", json.dumps([pair[0] for pair in pairs]))
     for model, left_out in ((gpu.files.MINILM, "model.safetensors"), (gpu.files.BERT, None)):
         for path in tiny_bert.iterdir():
             if path.name != left_out:
@@ -41,6 +42,7 @@ def checks(gpu, tiny_bert, monkeypatch):
     [
         "encoder st",
         "encoder st, bfloat16",
+        "encoder st, float16",
         "encoder blstmavg",
         "neighbour search",
         "probe linear",
@@ -56,7 +58,7 @@ def test_a_check_passes_and_then_fails_on_a_device_that_miscomputes(gpu, checks,
         output = sound(self, function, *rest)
         if function.__name__ in ("matmul", "linear", "embedding", "embedding_bag"):
             with torch.no_grad():
-                output.copy_(output.roll(1, 0))
+                output.copy_(output.roll(1, 0 if len(output) > 1 else -2))
         return output
 
     monkeypatch.setattr(FakeGpu, "__torch_function__", faulty)

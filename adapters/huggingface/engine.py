@@ -138,7 +138,7 @@ def common_beginnings(ids: Ragged) -> Ints:
     """How many of each sentence's first tokens are those of the sentence before it."""
     lengths, owners, positions = ids.lengths, ids.owners, ids.positions
     before = np.concatenate([[0], lengths[:-1]])  # that sentence's length
-    common = np.minimum(lengths, before)
+    common: Ints = np.minimum(lengths, before)
     differs = ids.values != ids.values[np.arange(len(owners)) - before[owners]]
     np.minimum.at(common, owners[differs], positions[differs])
     return common

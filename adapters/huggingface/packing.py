@@ -136,7 +136,7 @@ def _attention(
             start += count * length * token
 
     outputs = []
-    for (_, length), *blocks in zip(
+    for (_, length), queries, keys, values in zip(
         layout.blocks, *map(in_blocks, (query, key, value)), strict=True
     ):
         mask = layout.mask
@@ -148,7 +148,9 @@ def _attention(
             added = bias[..., :length, :length]
             mask = added.contiguous() if mask is None else added.where(mask, -torch.inf)
         is_causal = layout.is_causal and mask is None
-        output = scaled_dot_product_attention(*blocks, mask, is_causal=is_causal, scale=scale)
+        output = scaled_dot_product_attention(
+            queries, keys, values, mask, is_causal=is_causal, scale=scale
+        )
         outputs.append(output.transpose(1, 2).flatten(0, 1))
     joined = torch.cat(outputs) if len(outputs) > 1 else outputs[0]
     return joined if layout.collect is None else _rows(joined, layout.collect)
@@ -156,7 +158,7 @@ def _attention(
 
 def _rows(states: Tensor, places: Tensor) -> Tensor:
     rows = states.flatten(1).index_select(0, places)  # whole rows are copied quickest
-    return rows.unflatten(1, states.shape[1:])
+    return rows.view(-1, *states.shape[1:])
 
 
 def _as_transformers_attention(

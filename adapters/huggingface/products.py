@@ -62,7 +62,7 @@ def by_halves(weight: Tensor, bias: Tensor | None) -> Dense:
         product = torch.mm(left, right.T, out_dtype=torch.float32)
         if bias is not None:
             product += bias
-        return product.unflatten(0, rows.shape[:-1])
+        return product.view(*rows.shape[:-1], -1)
 
     return dense
 

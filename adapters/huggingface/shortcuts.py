@@ -16,16 +16,16 @@ Views = Mapping[str, Vectors]
 
 @contextmanager
 def taking(shortcut: Shortcut, method: str = "forward") -> Iterator[None]:
-    replaced = {module: vars(module).get(method) for module in shortcut}
+    replaced = {module: module.__dict__.get(method) for module in shortcut}
     for module, replacement in shortcut.items():
-        vars(module)[method] = replacement
+        module.__dict__[method] = replacement
     try:
         yield
     finally:
         for module, earlier in replaced.items():
-            del vars(module)[method]
+            del module.__dict__[method]
             if earlier:
-                vars(module)[method] = earlier
+                module.__dict__[method] = earlier
 
 
 def is_sound(name: str, trial: Callable[[], Views], expected: Views, tolerance: float) -> bool:

@@ -39,7 +39,7 @@ def kept(key: object, build: Callable[[], Kept]) -> Kept:
     if not _is_keeping.get():
         return build()
     path = settings.home() / "corpora-1" / f"{digest(key, _code_digest())[:32]}.npz"
-    with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile, NotImplementedError):
+    with suppress(Exception):  # it is missing, or damaged in one of a zip's many ways
         return _read(path)
 
     warnings: list[logging.LogRecord] = []
@@ -63,15 +63,19 @@ def kept(key: object, build: Callable[[], Kept]) -> Kept:
 
 def _read(path: Path) -> Kept:
     with path.open("rb") as stream, np.load(stream, allow_pickle=False) as stored:
-        facts, *arrays = (stored[f"arr_{number}"] for number in range(len(stored)))
+        if stored.zip.testzip():
+            raise BadZipFile
+        facts, count = json.loads(stored["arr_0"].tobytes())
+        arrays = [stored[f"arr_{number + 1}"] for number in range(count)]
     with suppress(OSError):
         os.utime(path)
-    return Kept(json.loads(facts.tobytes()), arrays)
+    return Kept(facts, arrays)
 
 
 def _write(path: Path, built: Kept) -> None:
     """Removes what was used longest ago, if there is no room."""
-    arrays = [np.frombuffer(json.dumps(built.facts).encode(), np.uint8), *built.arrays]
+    head = json.dumps([built.facts, len(built.arrays)]).encode()
+    arrays = [np.frombuffer(head, np.uint8), *built.arrays]
     room = _SHARE_OF_THE_CAP * settings.cache_bytes() - sum(array.nbytes for array in arrays)
     if room < 0:
         return

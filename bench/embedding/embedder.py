@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -103,8 +104,8 @@ class Embedder:
         return found
 
     def stacked(self, sentences: Sequence[str | Sentence]) -> Iterator[Stack]:
-        sentences = list(as_sentences(sentences))
-        shown = self._shown([self.encoder.as_read(each) for each in sentences[:1]])
+        first = islice(as_sentences(sentences), 1)
+        shown = self._shown([self.encoder.as_read(sentence) for sentence in first])
         widths = {view: each.size for view, each in shown.items()}
         for views in blocks_of_views(widths, len(sentences), self.device):
             yield from stacks(self(sentences, views=views), self.device)

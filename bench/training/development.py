@@ -1,14 +1,15 @@
 """What a trainer needs of the tasks: a development score, and the sentences to stay away from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from typing import cast
 
 import numpy as np
 
-from bench.core.contracts import Encoded, Sentence, Task
+from bench.core.contracts import Encoded, Sentence, Stack, Task
 from bench.core.facts import Facts
 from bench.data.words import normalized
+from bench.embedding.stacks import stacks
 from bench.embedding.vectors import concatenate
 from bench.tasks import sts
 from bench.tasks.algorithms.choices import Choice, Choices
@@ -113,6 +114,9 @@ class _OneView:
     def __call__(self, sentences: Sequence[str | Sentence], **_: object) -> Encoded:
         split = [Sentence(s) if isinstance(s, str) else s for s in sentences]
         return Encoded({self._view: self._encode(split)[self._view]})
+
+    def stacked(self, sentences: Sequence[str | Sentence]) -> Iterator[Stack]:
+        return stacks(self(sentences), self.device)
 
     def expect(self, sentences: int) -> None:
         """No progress is shown."""

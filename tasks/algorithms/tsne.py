@@ -5,7 +5,7 @@ At that size, whole matrices take a third of the time of scikit-learn's approxim
 
 import numpy as np
 
-from bench.core.contracts import Floats
+from bench.core.contracts import Floats, Vectors
 
 _STEPS, _EXAGGERATED_STEPS, _EXAGGERATION = 500, 250, 12
 _LEAST_RATE, _LEAST_GAIN = 50, 0.01
@@ -51,10 +51,10 @@ def affinities(points: Floats, perplexity: float) -> Floats:
         low, high = np.where(is_too_wide, middle, low), np.where(is_too_wide, high, middle)
     chances = np.zeros_like(squares)
     chances[is_other] = (weights / total).ravel()
-    return (chances + chances.T) / (2 * len(points))
+    return np.asarray((chances + chances.T) / (2 * len(points)))
 
 
-def _gradient(target: Floats, places: Floats) -> Floats:
+def _gradient(target: Vectors, places: Floats) -> Floats:
     rough = places.astype(np.float32)
     x, y = np.ascontiguousarray(rough.T)
     nearness = 1 / (1 + np.square(x - x[:, None]) + np.square(y - y[:, None]))

@@ -72,4 +72,5 @@ class Classes:
         codes, is_second = self.codes[rows], logits > 0
         odds = np.exp(-np.abs(logits))  # of the other class against the predicted one
         right = np.where(is_second == codes, 1, odds) * (codes >= 0) / (1 + odds)
-        return Answers(np.where(is_second, *self._known[::-1]), right.astype(np.float64))
+        first, second = self._known
+        return Answers(np.where(is_second, second, first), right.astype(np.float64))

@@ -114,7 +114,7 @@ class Probe:
             )
             return dict.fromkeys(embed([], counted=False), nothing)
         self._warn_of_items()
-        outcomes = {}
+        outcomes: dict[str, Outcomes] = {}
         for views, stack in embed.stacked(self.items.sentences):
             outcomes |= dict(zip(views, self.score_views(stack, embed.device), strict=True))
             del stack  # before the next one is made
@@ -145,7 +145,7 @@ class Probe:
         rounds = [Round(items.splits, accuracy), *(code.rounds if code else ())]
         for learn in self.learners(stack, device):
             fits = learn(rounds)
-            columns = [np.hstack([fit.test.predictions for fit in fits[0]])]
+            columns: list[Array] = [np.hstack([fit.test.predictions for fit in fits[0]])]
             if code:
                 columns.append(code.lengths(fits[1:]))
             penalties = np.column_stack([fit.penalties for fit in fits[0]])

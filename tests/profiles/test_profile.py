@@ -113,3 +113,14 @@ def test_each_sentence_follows_its_rule(own, control, sentence):
     other = values["bow"] if finding.against == "bow" else np.full(400, 50)
     expected = stats.ttest_rel(values["mine"], other).confidence_interval()
     assert finding.test.ci == pytest.approx(expected, abs=0.25)
+
+
+def test_it_fits_no_online_code_and_a_later_run_in_its_folder_adds_that(small, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("bench.tasks.probing.task.OnlineCode", None)
+        found = bench.profile("position", out="results", cache=True)
+    (lean,) = (result for result in found.results if result.task == "probe:tense")
+    assert "compression" not in lean.metrics and "bits" not in lean.items()[0]
+    (whole,) = bench.run("position", "probe:tense", out="results/profile-position", cache=True)
+    assert whole.metrics["compression"] > 0 and lean.metrics.items() < whole.metrics.items()
+    assert (whole.signature, whole.ci) == (lean.signature, lean.ci)

@@ -117,3 +117,10 @@ def test_an_endless_template_is_refused():
     write("long.txt", "The N Vs.\n" + "N " * 501)
     with pytest.raises(bench.BenchError, match=r"long\.txt:2: .* limit of 1,000 characters"):
         bench.run("random", "prototypes:long.txt")
+
+
+def test_only_the_views_that_a_picture_shows_are_laid_out(tiny_bert):
+    results = bench.run(f"bert:{tiny_bert},layer=all,name=m", "prototypes:sample=56")
+    assert ["tsne" in result.details for result in results] == [False, False, True]
+    assert "The prototypes" in results.leaderboard(out="whole")
+    assert "The prototypes" not in results.leaderboard(encoders="m@layer1", out="inner")

@@ -10,6 +10,7 @@ from golden_cases import languages, meaning, probes
 from support import RELEASED, cli, write
 
 import bench
+from bench.embedding.stacks import stacks
 from bench.plugins.plans import plan_task
 from bench.plugins.registry import Registry
 from bench.running.task_sentences import sentences
@@ -41,10 +42,13 @@ class Recording:
 
     def expect(self, sentences): ...
 
+    def stacked(self, sentences):
+        return stacks(self(sentences), "cpu")
+
     def __call__(self, sentences, **_):
         texts = [getattr(sentence, "text", sentence) for sentence in sentences]
         self.texts.update(texts)
-        return {"default": waves(texts).astype(np.float32)}
+        return {"default": waves(texts or [""])[: len(texts)].astype(np.float32)}
 
 
 def test_it_lists_just_what_each_kind_of_task_asks_for_and_scores_nothing(monkeypatch, pairs):

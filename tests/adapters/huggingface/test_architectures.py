@@ -150,7 +150,7 @@ def test_a_sentence_of_no_tokens_is_a_zero_vector_in_any_batch(kind):
 
 
 @both
-@pytest.mark.parametrize(("name", "pads"), [("MPNetModel", True), ("FNetModel", False)])
+@pytest.mark.parametrize(("name", "pads"), [("DebertaV2Model", True), ("FNetModel", False)])
 def test_only_a_model_that_lets_padding_in_goes_without(kind, name, pads, monkeypatch):
     save(build(name, TEXT))
     encoder = bench.load_encoder(f"{kind}:model")

@@ -1,12 +1,11 @@
 """The quick ways through a model give what transformers gives for each sentence alone."""
 
 from functools import partial
-from importlib.metadata import version
 
 import numpy as np
 import pytest
 import torch
-import transformers as hf
+from fake_gpu import fake_gpu
 from hypothesis import given, settings
 from hypothesis import strategies as some
 from sentence_transformers import SentenceTransformer
@@ -24,32 +23,44 @@ from tiny_transformers import (
     save,
     tokenizer,
 )
+from transformers import AutoTokenizer
 from transformers.pytorch_utils import Conv1D
 
 from bench.adapters.bert import bert
-from bench.adapters.huggingface import packing, products
-from bench.adapters.huggingface.padding import TOKENS_AT_ONCE
-from bench.adapters.huggingface.shortcuts import take_sound_ones
+from bench.adapters.huggingface import engine, packing, products, transformer
+from bench.adapters.huggingface.engine import Way
+from bench.adapters.huggingface.shortcuts import is_sound, taking
+from bench.adapters.huggingface.states import token_states
+from bench.adapters.huggingface.tokens import Tokens, tokenize
 from bench.adapters.st import st
 from bench.core.contracts import Sentence
+from bench.core.errors import BenchError
+from bench.core.ragged import Ragged
 
+TOKENS_AT_ONCE = engine.TOKENS_AT_ONCE["cpu"]
 both = pytest.mark.parametrize("adapter", [bert, st])
 LIVELY = TEXT | {"initializer_range": 0.3}  # by default, attention hardly changes a state
 GROUPED = LIVELY | {"num_key_value_heads": 1, "head_dim": 8}
 GPT2 = IDS | {"n_embd": 16, "n_layer": 2, "n_head": 2, "initializer_range": 0.3}
+WINDOWED = {"sliding_window": 6, "layer_types": ["sliding_attention", "full_attention"]}
 KNOWN = {
     "AlbertModel": LIVELY | {"embedding_size": 8},
     "BertModel": LIVELY,
     "CamembertModel": LIVELY,
     "DistilBertModel": LIVELY | {"hidden_dim": 32},
     "ElectraModel": LIVELY | {"embedding_size": 8},
+    "ModernBertModel": LIVELY | {"local_attention": 6, "cls_token_id": 2, "sep_token_id": 3},
+    "MPNetModel": LIVELY,
     "RobertaModel": LIVELY,
     "XLMRobertaModel": LIVELY,
+    "GemmaModel": GROUPED,
+    "Gemma3TextModel": GROUPED | WINDOWED,
+    "Gemma3TextModel, both ways": GROUPED | WINDOWED | {"use_bidirectional_attention": True},
     "GPT2Model": GPT2,
     "GPTNeoXModel": LIVELY,
     "LlamaModel": GROUPED,
-    "MistralModel": GROUPED,
-    "Qwen2Model": GROUPED,
+    "MistralModel": GROUPED | {"sliding_window": 5},
+    "Qwen2Model": GROUPED | WINDOWED | {"use_sliding_window": True},
     "Qwen3Model": GROUPED,
 }
 
@@ -58,43 +69,155 @@ def encode(encoder, texts=SENTENCES, view="default"):
     return encoder.encode([Sentence(text) for text in texts])[view]
 
 
-def take(shortcut):
-    assert shortcut
-    for module, forward in shortcut.items():
-        module.forward = forward
+def known(name):
+    return build(name.partition(",")[0], KNOWN[name])
+
+
+def many_texts(count):
+    words, random = " ".join(SENTENCES).split(), np.random.default_rng(0)
+    return [" ".join(random.choice(words, random.integers(1, 25))) for _ in range(count)]
 
 
 def tokens_read(encoder, texts):
     """The shape of each pass, as a hook on the table of embeddings sees it."""
     encode(encoder)
-    model = encoder._network.module if isinstance(encoder, bert) else encoder._reader.auto_model
     shapes = []
-    model.get_input_embeddings().register_forward_hook(lambda _, i, o: shapes.append(i[0].shape))
+    table = encoder._transformer.get_input_embeddings()
+    table.register_forward_hook(lambda _, i, o: shapes.append(i[0].shape))
     encode(encoder, texts)
     return shapes
 
 
 def test_every_model_that_is_packed_is_tested():
-    assert {getattr(hf, name).config_class.model_type for name in KNOWN} == {*packing.MODEL_TYPES}
+    assert {known(name).config.model_type for name in KNOWN} == {*packing.MODEL_TYPES}
 
 
 @pytest.mark.parametrize("name", KNOWN)
+@pytest.mark.parametrize("device", ["cpu", "cpu:0"])  # the second is laid out as a GPU is
 @settings(max_examples=6)
-@given(  # few distinct tokens, so that beginnings are shared; 0 is also the padding's
-    some.lists(some.lists(some.sampled_from([0, 4, 5]), min_size=1, max_size=20), min_size=1),
-    some.sampled_from(["left", "right"]),
+@given(  # few distinct tokens, so that beginnings are shared; 0 or 1 is also the padding's
+    some.lists(some.lists(some.sampled_from([0, 1, 5]), max_size=20), min_size=1).filter(any)
 )
 @torch.no_grad()
-def test_each_packed_state_is_that_of_the_sentence_alone(name, sentences, side):
-    model = build(name, KNOWN[name])
-    expected = [model(input_ids=torch.tensor([s]), output_hidden_states=True) for s in sentences]
-    take(packing.packed(model))
-    batch = tokenizer(padding_side=side).pad({"input_ids": sentences}, return_tensors="pt")
-    found = model(**batch, output_hidden_states=True)
-    assert type(found) is hf.modeling_outputs.BaseModelOutput
-    for row, (real, each) in enumerate(zip(batch["attention_mask"].bool(), expected, strict=True)):
-        close(found.last_hidden_state[row, real], each.last_hidden_state[0], 2e-5)
-        close(torch.stack(found.hidden_states)[:, row, real], torch.cat(each.hidden_states), 1e-4)
+def test_each_packed_state_is_that_of_the_sentence_alone(name, device, sentences):
+    model = known(name)
+    way, ids = packing.way_of(model), Ragged.of(sentences)
+    found = token_states(model, ids, way, device, filler=0, with_layers=True)
+    for row, sentence in enumerate(sentences):
+        places = found.places.row(row)
+        assert len(places) == len(sentence)
+        if sentence:
+            each = model(input_ids=torch.tensor([sentence]), output_hidden_states=True)
+            close(found.last[places], each.last_hidden_state[0], 2e-5)
+            close(torch.stack(found.layers)[:, places], torch.cat(each.hidden_states), 1e-4)
+
+
+@both
+@pytest.mark.parametrize("name", KNOWN)
+def test_every_known_model_passes_the_check_at_load_time(adapter, name):
+    save(model := known(name))
+    encoder = adapter("model")
+    close(encode(encoder), alone(model, AutoTokenizer.from_pretrained("model")), 2e-5)
+    assert encoder._engine.way.is_packed
+
+
+@both
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16", "float16"])
+@pytest.mark.parametrize("name", ["BertModel", "GPT2Model"])
+def test_a_gpu_is_waited_for_once_a_pack_and_only_after_the_next_has_begun(
+    adapter, dtype, name, monkeypatch
+):
+    monkeypatch.setitem(engine.TOKENS_AT_ONCE, "cuda", 256)
+    monkeypatch.setattr(engine, "_CHARACTERS_AT_ONCE", 1000)
+    monkeypatch.setattr(packing, "_SMALL_ON_GPU", 200)
+    save(build(name, KNOWN[name] | {"initializer_range": 0.1}))
+    texts, reads = many_texts(60), []
+    expected = encode(adapter("model"), texts)
+    with fake_gpu() as gpu:
+        encoder = adapter("model", dtype=dtype, device="cuda")
+        encode(encoder)
+        table, gpu.reads = encoder._transformer.get_input_embeddings(), 0
+        table.register_forward_hook(lambda *_: reads.append(gpu.reads))
+        found = encode(encoder, texts)
+    close(found, expected, {"float32": 1e-5, "bfloat16": 5e-2, "float16": 1e-2}[dtype])
+    assert encoder._engine.way.is_packed and len(reads) > 3
+    assert reads == [0, *range(len(reads) - 1)] and gpu.reads == len(reads)
+
+
+@both
+def test_a_pack_that_runs_out_of_memory_is_halved(adapter, caplog):
+    save(known("BertModel"))
+    texts, encoder, most = many_texts(100), adapter("model"), 200
+    expected = encode(encoder, texts)
+
+    def refuse(_module, inputs):
+        if inputs[0].numel() > most:
+            raise torch.OutOfMemoryError
+
+    encoder._transformer.get_input_embeddings().register_forward_pre_hook(refuse)
+    close(encode(encoder, texts), expected, 1e-5)
+    assert caplog.text.count("ran out of memory") == 3
+    most = 20
+    with pytest.raises(BenchError, match="out of memory on the single sentence"):
+        encode(encoder, texts)
+
+
+@given(some.integers(-4, 4), some.booleans())
+def test_the_halves_give_a_float32_product(exponent, has_bias):
+    torch.manual_seed(0)
+    rows, weight = torch.randn(2, 9, 64) * 5.0**exponent, torch.randn(7, 64) / 20
+    bias = torch.randn(7) * 5.0**exponent if has_bias else None
+    expected = rows.double() @ weight.double().T + (bias if has_bias else 0)
+    with fake_gpu():
+        found = products.by_halves(weight, bias)(rows)
+    close(found / expected.abs().max(), expected / expected.abs().max(), 2e-5)
+
+
+def overflowing(name="BertModel"):
+    """Only the last of the sentences' words has a state beyond float16, and no trial has it."""
+    model, words = known(name), tokenizer()
+    words.add_tokens(["huge"])
+    with torch.no_grad():
+        table = model.get_input_embeddings().weight
+        table[:, 0], table[words.convert_tokens_to_ids("huge"), 0] = 0, 1000
+        model.embeddings.position_embeddings.weight[:, 0] = 0
+        model.embeddings.LayerNorm.weight[0] = 20_000
+    save(model, words=words)
+    return [*many_texts(40), "the huge dog"]
+
+
+@pytest.mark.parametrize("pooling", ["mean", "max"])
+def test_halves_that_overflow_give_way_to_float32(pooling, monkeypatch):
+    monkeypatch.setattr(products, "_NARROWEST_SPLIT", 1)
+    monkeypatch.setattr(transformer, "_FEWEST_TOKENS_SPLIT", 1)
+    monkeypatch.setitem(transformer._ROUNDING, "float32", 1e-2)  # such states round badly
+    texts = overflowing()
+    expected = encode(bert("model", pooling=pooling), texts)
+    with fake_gpu():
+        encoder = bert("model", pooling=pooling, device="cuda")
+        encode(encoder, texts[:-1])
+        assert "halves" in encoder._shortcuts
+        close(encode(encoder, texts), expected, 1e-2)
+        assert "halves" not in encoder._shortcuts
+
+
+@both
+def test_float16_that_overflows_is_an_error(adapter):
+    texts = overflowing()
+    with pytest.raises(BenchError, match=r"overflows float16.*Use dtype=bfloat16"):
+        encode(adapter("model", dtype="float16"), texts)
+
+
+@both
+def test_so_is_an_overflow_that_the_model_would_clamp_in_silence(adapter):
+    model = build("T5EncoderModel", T5)
+    with torch.no_grad():
+        model.encoder.block[0].layer[0].SelfAttention.o.weight.fill_(60_000)
+        model.encoder.block[0].layer[0].SelfAttention.v.weight.mul_(100)
+    save(model)
+    assert np.isfinite(alone(model.half())).all()
+    with pytest.raises(BenchError, match="overflows float16"):
+        encode(adapter("model", dtype="float16"))
 
 
 @both
@@ -110,49 +233,68 @@ def test_no_padding_is_read_and_a_decoder_reads_a_shared_beginning_once(adapter,
 def test_full_passes_by_the_quick_product_keep_the_order(adapter, name, monkeypatch):
     monkeypatch.setattr(products, "_FEWEST_WEIGHTS", 0)
     save(model := build(name, KNOWN[name]))
-    words, random = " ".join(SENTENCES).split(), np.random.default_rng(0)
-    texts = [" ".join(random.choice(words, random.integers(1, 25))) for _ in range(200)]
+    texts = many_texts(200)
     with torch.no_grad():
         ids = tokenizer()(texts[::9])["input_ids"]
         expected = [model(torch.tensor([each])).last_hidden_state[0].mean(0) for each in ids]
     encoder = adapter("model")
     close(encode(encoder, texts)[::9], np.array(expected), 1e-5)
-    assert encoder._shortcuts == ["products", "packing"]
+    assert list(encoder._shortcuts) == ["products"]
     assert (1, TOKENS_AT_ONCE) in tokens_read(encoder, texts)
 
 
-@given(some.lists(some.tuples(some.integers(0, 2), some.integers(0, 1500))), some.booleans())
-def test_groups_hold_each_row_once_and_fit_a_pass(shapes, share):
+@given(
+    some.lists(some.tuples(some.integers(0, 2), some.integers(0, 1500)), min_size=1),
+    some.sampled_from(Way),
+)
+def test_packs_hold_each_row_once_and_fit_a_pass(shapes, way):
     ids = [[token] * length for token, length in shapes]
-    groups = list(packing.groups(ids, share))
-    assert sorted(row for group in groups for row in group) == list(range(len(ids)))
-    for group in (group for group in groups if len(group) > 1):
-        places = {(token, n, share or row) for row in group for n, token in enumerate(ids[row])}
+    tokens = Tokens(np.arange(len(ids)), [""] * len(ids), Ragged.of(ids))
+    passes = engine.Engine("", "cpu", way).run([tokens], lambda *_: {"": torch.zeros(1)})
+    packs = [pack.rows.tolist() for pack, _ in passes]
+    assert sorted(row for pack in packs for row in pack) == list(range(len(ids)))
+    for pack in (pack for pack in packs if len(pack) > 1):
+        owners = {row: way is Way.SHARED or row for row in pack}
+        places = {(token, n, owners[row]) for row in pack for n, token in enumerate(ids[row])}
         assert len(places) <= TOKENS_AT_ONCE
+        assert way is not Way.EQUAL or len({len(ids[row]) for row in pack}) == 1
+
+
+@given(
+    some.lists(
+        some.sampled_from(["", "town", "the dog", "a b c", " the old man walks "]), min_size=1
+    )
+)
+def test_tokens_are_the_tokenizers_own(texts):
+    words = tokenizer(truncation_side="left")
+    found = tokenize(words, texts, "a ", 5)
+    expected = words(["a " + text for text in texts], truncation=True, max_length=5)["input_ids"]
+    assert [found.ids.row(row).tolist() for row in range(len(texts))] == expected
+    assert found.truncated.tolist() == [len(text.split()) > 2 for text in texts]
 
 
 @both
-def test_a_window_of_attention_that_the_trial_is_too_short_to_show_is_kept(adapter):
+def test_a_window_of_attention_is_kept(adapter):
     save(model := build("MistralModel", GROUPED | {"sliding_window": 11}))
     encoder = adapter("model")
     close(encode(encoder), alone(model), 1e-5)
-    assert "packing" in encoder._shortcuts
+    assert encoder._engine.way.is_packed
 
 
 @both
-@pytest.mark.parametrize("fault", [lambda *_: 1 / 0, lambda _, ids, real: real.cumsum(1)])
+@pytest.mark.parametrize("fault", [lambda *_: 1 / 0, lambda _, ids: ids.positions + 1])
 def test_a_shortcut_that_fails_or_differs_gives_way(adapter, fault, monkeypatch):
     monkeypatch.setattr(packing, "_positions", fault)
     save(model := build("BertModel", LIVELY))
     encoder = adapter("model")
     close(encode(encoder), alone(model), 1e-5)
-    assert "packing" not in encoder._shortcuts
+    assert encoder._engine.way is Way.PADDED
 
 
 def test_a_shortcut_that_gives_nan_gives_way():
-    layer = torch.nn.Identity()
-    shortcuts = {"nan": {layer: lambda x: x * np.nan}, "sound": {layer: np.copy}}
-    assert take_sound_ones(shortcuts, lambda: layer(np.ones((1, 2)))) == ["sound"]
+    expected = {"view": np.ones((1, 2))}
+    assert is_sound("", expected.copy, expected, 0)
+    assert not is_sound("", lambda: {"view": np.array([[1, np.nan]])}, expected, 1)
 
 
 @pytest.mark.parametrize("pooling", ["mean", "weightedmean", "max", "cls", "lasttoken"])
@@ -164,9 +306,7 @@ def test_a_packed_model_keeps_the_librarys_prompt_pooling_and_truncation(pooling
     found = encoder.encode([Sentence(text) for text in SENTENCES])
     expected = SentenceTransformer("model").encode(SENTENCES, prompt="the old ", batch_size=1)
     close(found["default"], expected, 1e-5)
-    # That release weighs a token by its place in the padded batch, so packing must give way.
-    lets_padding_in = pooling == "weightedmean" and version("sentence-transformers")[:4] == "6.0."
-    assert encoder._can_pack != lets_padding_in
+    assert encoder._engine.way.is_packed
     assert found.counts["truncated"].tolist() == [0, 1, 0, 0, 0, 1]
 
 
@@ -214,12 +354,9 @@ def test_a_product_gives_a_dense_layers_output_and_leaves_others_alone(product, 
     model, rows = torch.nn.Sequential(*layers), torch.randn(shape)
     expected, shortcut = model(rows), products.quick_layers(model)
     assert list(shortcut) == layers[:3]
-    take(shortcut)
-    with torch.inference_mode():
+    with taking(shortcut), torch.inference_mode():
         torch.testing.assert_close(model(rows), expected)
-    if rows.numel():
-        model(rows).sum().backward()
-        assert layers[0].weight.grad.any()
+    assert not any("forward" in vars(layer) for layer in layers)
 
 
 @pytest.mark.parametrize(("usual_takes", "winner"), [(0.5, 0), (1.1, 0), (2, 1)])

@@ -8,12 +8,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from support import close
 
-from bench.tasks.probing import logistic
+from bench.tasks.probing import logistic, objective
 from bench.tasks.probing.arrays import products
-from bench.tasks.probing.fits import accuracy
+from bench.tasks.probing.fits import Round, accuracy
 from bench.tasks.probing.items import Split
 from bench.tasks.probing.lbfgs import minimise
-from bench.tasks.probing.logistic import PENALTIES, Logistic
+from bench.tasks.probing.logistic import Logistic
+from bench.tasks.probing.objective import PENALTIES
 
 ROWS = np.arange(240)
 SPLITS = [Split(*np.split(np.roll(ROWS, 80 * fold), [120, 160])) for fold in range(3)]
@@ -30,19 +31,21 @@ def problem(classes=2, width=20, is_sparse=False):
 
 def fit(vectors, labels, splits=SPLITS):
     training = np.unique([split.train for split in splits])
-    return Logistic(vectors.astype(np.float32), labels, training, "cpu")(splits, accuracy)
+    return Logistic(vectors.astype(np.float32)[None], labels, training)([Round(splits, accuracy)])[
+        0
+    ]
 
 
 def likelihoods(fits):
-    return np.concatenate([each.test.likelihoods for each in fits])
+    return np.concatenate([each.test.likelihoods[0] for each in fits])
 
 
 @pytest.mark.parametrize("shape", [(2, 20), (4, 20), (2, 200), (9, 30), (2, 150, True)])
 def test_every_fit_and_the_choice_are_scikit_learns(shape, monkeypatch):
-    monkeypatch.setattr(logistic, "TOLERANCE", 1e-6)
+    monkeypatch.setattr(objective, "TOLERANCE", 1e-6)
     vectors, labels = problem(*shape)
-    solver = Logistic(vectors, labels, ROWS, "cpu")
-    weights, biases, solved = solver.solve([split.train for split in SPLITS])
+    solver = Logistic(vectors[None], labels, ROWS)
+    weights, biases, solved = solver.solve([[split.train for split in SPLITS]])
     assert solved.all()
     exact = vectors.astype(np.float64)
     for own, ((train, dev, test), found) in enumerate(
@@ -54,14 +57,14 @@ def test_every_fit_and_the_choice_are_scikit_learns(shape, monkeypatch):
         ]
         scores = [m.fit(exact[train], labels[train]).score(exact[dev], labels[dev]) for m in models]
         expected = [m.predict_proba(exact[test])[range(80), labels[test]] for m in models]
-        close(solver.answers(weights[own], biases[own], test).likelihoods, expected, 1e-3)
-        assert found.penalty == PENALTIES[np.argmax(scores)]
+        close(solver.answers(weights[:, own], biases[:, own], test).likelihoods[0], expected, 1e-3)
+        assert found.penalties == PENALTIES[np.argmax(scores)]
         assert (found.test.predictions == models[np.argmax(scores)].predict(exact[test])).all()
 
 
 def test_the_smallest_c_wins_a_tie():
     labels = ROWS % 2
-    assert {each.penalty for each in fit(labels[:, None], labels)} == {1e-4}
+    assert {each.penalties[0] for each in fit(labels[:, None], labels)} == {1e-4}
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -70,7 +73,7 @@ def test_a_folds_test_items_do_not_touch_its_fit_though_other_folds_train_on_the
     before, test = fit(vectors, labels)[0], SPLITS[0].test
     vectors[test], labels[test] = 1e12 * vectors[test] ** 2, (labels[test] + 1) % classes
     after = fit(vectors, labels)[0]
-    assert (after.penalty, after.unconverged) == (before.penalty, 0)
+    assert (after.penalties, after.unconverged) == (before.penalties, 0)
     close(after.dev.likelihoods, before.dev.likelihoods, 1e-3)
 
 
@@ -105,8 +108,9 @@ def test_a_class_that_a_fold_never_trains_on_is_never_predicted():
 def test_working_in_pieces_gives_the_same(monkeypatch):
     vectors, labels = problem(3)
     whole = fit(vectors, labels)
-    for name, value in (("_WEIGHTS_AT_ONCE", 1), ("_LOGITS_AT_ONCE", 999), ("_MOST_REARRANGED", 0)):
-        monkeypatch.setattr(logistic, name, value)
+    monkeypatch.setattr(logistic, "_WEIGHTS_AT_ONCE", 1)
+    monkeypatch.setattr(objective, "_LOGITS_AT_ONCE", 999)
+    monkeypatch.setattr(objective, "_MOST_REARRANGED", 0)
     close(likelihoods(fit(vectors, labels)), likelihoods(whole), 5e-3)
 
 
@@ -115,8 +119,8 @@ def test_working_in_pieces_gives_the_same(monkeypatch):
 def test_the_quick_products_are_the_plain_ones(rows, width, count, density):
     rng = np.random.RandomState(0)
     matrix = (rng.randn(rows, width) * (rng.rand(rows, width) < density)).astype(np.float32)
-    project, combine = products(matrix, count, "cpu", True)
-    weights, factors = (rng.randn(count, size).astype(np.float32) for size in (width, rows))
+    project, combine = products(matrix[None], count, True)
+    weights, factors = (rng.randn(1, count, size).astype(np.float32) for size in (width, rows))
     close(project(weights), weights @ matrix.T, 1e-3)
     close(combine(factors), factors @ matrix, 1e-3)
 

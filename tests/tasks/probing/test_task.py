@@ -1,5 +1,6 @@
 import math
 import weakref
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,12 +10,13 @@ from sklearn.metrics import f1_score
 from support import close, letters, needs_gpu
 
 import bench
+from bench.core.contracts import Stack
 from bench.core.errors import BenchError, UsageError
 from bench.results.statistics import summarize
 from bench.tasks.probing import logistic, networks, task
-from bench.tasks.probing.fits import Answers, Fit, accuracy
+from bench.tasks.probing.fits import Answers, Fit, Round, accuracy
 from bench.tasks.probing.items import LabelledItems
-from bench.tasks.probing.online_code import code_lengths
+from bench.tasks.probing.online_code import OnlineCode
 from bench.tasks.probing.task import Method, Probe
 
 KINDS = {
@@ -34,6 +36,11 @@ def blobs(count=200, classes=3, gap=1.5):
     labels = np.arange(count) % classes
     vectors = np.random.RandomState(0).randn(count, 8) + gap * np.eye(8)[labels]
     return vectors.astype(np.float32), labels
+
+
+def one_fit(items, vectors, merit=accuracy, **options):
+    (learn,) = Probe(items, method=Method(**options)).learners(vectors[None], "cpu")
+    return learn([Round(items.splits, merit)])[0][0]
 
 
 def in_folds(labels, **options):
@@ -105,16 +112,14 @@ def test_uneven_classes_compress_up_to_their_floor_with_no_help_from_the_vectors
 
 
 def test_the_online_code_by_hand():
-    sizes = []
+    def always_right(split):
+        answers = (Answers(rows[None], np.ones((1, len(rows)))) for rows in split[1:])
+        return Fit(*answers, np.ones(1), np.zeros(1))
 
-    def learn(splits, merit):
-        ((train, dev, test),) = splits
-        sizes.append(len(train))
-        return [Fit(*(Answers(rows, np.ones(len(rows))) for rows in (dev, test)), 1, 0)]
-
-    items = in_parts(np.arange(215) % 2)
-    bits, _ = code_lengths(learn, items.splits, items.labels, 2)
-    assert sizes == [64, 32]
+    code = OnlineCode(in_parts(np.arange(215) % 2).splits, 215, 2)
+    splits = [split for (split,), _ in code.rounds]
+    bits = code.lengths([[always_right(split)] for split in splits])
+    assert [len(split.train) for split in splits] == [64, 32]
     close(bits, 1 / 4 - math.log2(32.5 / 33) / 4 - math.log2(64.5 / 65) / 2, 1e-9)
 
 
@@ -164,16 +169,34 @@ def test_a_fit_that_did_not_converge_is_counted_and_named(kind, monkeypatch, cap
     assert "at their limit of steps" in caplog.text
 
 
-def test_a_view_is_let_go_before_the_next_is_made(monkeypatch):
+def test_a_stack_is_let_go_before_the_next_is_made():
     made = []
 
     def fresh():
         assert not any(reference() is not None for reference in made)
-        made.append(weakref.ref(vectors := blobs()[0]))
-        return vectors
+        made.append(weakref.ref(stack := blobs()[0][None].copy()))
+        return stack
 
-    monkeypatch.setattr(task, "each_view", lambda *_: ((view, fresh()) for view in "abc"))
-    assert len(Probe(in_parts(blobs()[1])).run(type("Embed", (), {"device": "cpu"}))) == 3
+    class Embed(SimpleNamespace):
+        def __call__(self, *_, **__):
+            return dict.fromkeys("abc")
+
+    embed = Embed(device="cpu", stacked=lambda _: (Stack([view], fresh()) for view in "cab"))
+    assert list(Probe(in_parts(blobs()[1])).run(embed)) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("classes", [3, 40])
+def test_the_resampled_figures_are_those_of_each_resample(classes):
+    rng = np.random.RandomState(0)
+    values = np.column_stack([rng.randint(classes, size=(200, 2)), rng.rand(200)])
+    copies = rng.poisson(1, (5, 200)).astype(np.int16)
+    found = task._resampled_figures(classes, values, copies)
+    for number, counts in enumerate(copies):
+        gold, said, bits = values.repeat(counts, axis=0).T
+        expected = [100 * np.mean(gold == said), 100 * f1_score(gold, said, average="macro")]
+        close(
+            [x[number] for x in found.values()], [*expected, np.log2(classes) / bits.mean()], 1e-9
+        )
 
 
 @every_kind
@@ -182,14 +205,14 @@ def test_test_items_touch_no_fit_and_no_choice(options):
 
     def fit():
         items = in_parts(labels)
-        return Probe(items, method=Method(**options)).learner(vectors)(items.splits, accuracy)[0]
+        return one_fit(items, vectors, **options)
 
     before = fit()
     vectors[160:-1], labels[160:-1] = -1e6 * vectors[160:-1], 3
     after = fit()
-    assert after.penalty == before.penalty
+    assert after.penalties == before.penalties
     assert (after.dev.likelihoods == before.dev.likelihoods).all()
-    assert after.test.likelihoods[-1] == before.test.likelihoods[-1]
+    assert after.test.likelihoods[0, -1] == before.test.likelihoods[0, -1]
 
 
 @every_kind
@@ -221,10 +244,7 @@ def test_only_the_hidden_layer_learns_exclusive_or():
     vectors = np.random.RandomState(0).randn(500, 2).astype(np.float32)
     items = in_parts(vectors.prod(axis=1) > 0)
     with torch.inference_mode():
-        learners = (
-            Probe(items, method=Method(classifier=c)).learner(vectors) for c in ("linear", "mlp")
-        )
-        fits = [learn(items.splits, accuracy)[0] for learn in learners]
+        fits = [one_fit(items, vectors, classifier=kind) for kind in ("linear", "mlp")]
     linear, mlp = (accuracy(fit.test, items.labels[items.tested]) for fit in fits)
     assert linear < 0.65 and mlp > 0.9
 
@@ -235,8 +255,8 @@ def test_the_senteval_recipe_is_that_of_plain_torch_layers(hidden, monkeypatch):
     vectors, labels = blobs()
     items = in_parts(labels, [f"s{i}" + " w" * (i % 7) for i in range(200)])
     options = {"classifier": "mlp", "hidden": hidden, "dropout": 0.2} if hidden else {}
-    learn = Probe(items, method=Method(protocol="senteval", **options)).learner(vectors)
-    (found,) = learn(items.splits, lambda *_: np.arange(4.0))  # the strongest decay wins
+    # By this merit, the strongest decay wins.
+    found = one_fit(items, vectors, lambda *_: [np.arange(4.0)], protocol="senteval", **options)
 
     nn, inputs, targets = torch.nn, torch.from_numpy(vectors), torch.from_numpy(labels)
     with torch.random.fork_rng():
@@ -251,15 +271,14 @@ def test_the_senteval_recipe_is_that_of_plain_torch_layers(hidden, monkeypatch):
             nn.functional.cross_entropy(model(inputs[rows]), targets[rows]).backward()
             adam.step()
     expected = model.eval()(inputs[160:]).softmax(1)[range(40), targets[160:]]
-    close(found.test.likelihoods, expected.detach(), 1e-6)
+    close(found.test.likelihoods[0], expected.detach(), 1e-6)
 
 
 def test_senteval_stops_at_the_sixth_miss_and_never_resets_the_count():
     vectors, labels = blobs()
     items, merits = in_parts(labels), iter([1, 0, 0, 0, 2, 0, 0, 2, 9])
-    learn = Probe(items, method=Method(protocol="senteval")).learner(vectors)
-    (found,) = learn(items.splits, lambda *_: np.full(4, next(merits)))
-    assert (list(merits), found.penalty, found.unconverged) == ([9], 1e-5, 0)
+    found = one_fit(items, vectors, lambda *_: np.full((1, 4), next(merits)), protocol="senteval")
+    assert (list(merits), *found.penalties, *found.unconverged) == ([9], 1e-5, 0)
 
 
 def test_vectors_that_overflow_sentevals_classifier_are_an_error():
