@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import PositiveInt
 
 from bench.core.contracts import Embed, Floats, Ints, Metric, Outcomes, Vectors
+from bench.core.cores import on_all_cores
 from bench.core.cosines import unit_vectors
 from bench.core.errors import UsageError
 from bench.core.facts import Facts
@@ -72,22 +73,25 @@ class Prototypes:
 
     def run(self, embed: Embed) -> dict[str, Outcomes]:
         embed.expect(sum(map(len, self._sets)))
-        scored, details, repeats = {}, {}, defaultdict(list)
-        first = embed(self._sets[0])
+        first, repeats = embed(self._sets[0]), defaultdict(list)
         inner = inner_layers(first)  # which the picture leaves out
-        for view, vectors in first.items():
-            points = self._points(vectors)
-            scored[view] = self._assign(points)
-            details[view] = {
-                "templates": self._templates,
-                "confusions": self._confusions(scored[view][:, 0]),
+        with on_all_cores() as threads:
+            layouts = {
+                view: threads.submit(self._layout, vectors)
+                for view, vectors in first.items()
+                if view not in inner
             }
-            if view not in inner:
-                details[view]["tsne"] = _tsne(points, self._truth)
-        for sentences in self._sets[1:]:
-            for view, vectors in embed(sentences, counted=False).items():
-                assigned = self._assign(self._points(vectors))
-                repeats[view].append(self._totals(assigned != self._truth[:, None]))
+            scored = {view: self._assign(self._points(vectors)) for view, vectors in first.items()}
+            for sentences in self._sets[1:]:
+                for view, vectors in embed(sentences, counted=False).items():
+                    assigned = self._assign(self._points(vectors))
+                    repeats[view].append(self._totals(assigned != self._truth[:, None]))
+            details: dict[str, dict[str, object]] = {
+                view: {"templates": self._templates, "confusions": self._confusions(assigned[:, 0])}
+                for view, assigned in scored.items()
+            }
+            for view, layout in layouts.items():
+                details[view]["tsne"] = layout.result()
         return {
             view: Outcomes(
                 assigned != self._truth[:, None],
@@ -114,6 +118,9 @@ class Prototypes:
 
     def _points(self, vectors: Vectors) -> Floats:
         return unit_vectors(vectors) if self._normalize else vectors.astype(np.float64)
+
+    def _layout(self, vectors: Vectors) -> list[list[list[float]]]:
+        return _tsne(self._points(vectors), self._truth)
 
     def _assign(self, points: Floats) -> Ints:
         """The template of each sentence's cluster: in the best run, and in the tightest."""

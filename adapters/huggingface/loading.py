@@ -55,7 +55,7 @@ def _known_cause(files: ModelFiles, error: Exception) -> str | None:
         if _head(path).startswith(b"version https://git-lfs"):
             return f"has only a Git LFS pointer in place of {path.name}. Run git lfs pull there."
     # transformers takes any SentencePiece file that it can't read for one of tiktoken's.
-    for path in files.read if "tiktoken" in said else ():
+    for path in files.read if re.search("tiktoken|Error parsing line", said) else ():
         if path.suffix == ".model" and not re.match(rb"[\w+/=]+ \d+\r?\n", _head(path)):
             if not (find_spec("sentencepiece") and find_spec("google")):
                 return f"needs two packages for {path.name}: pip install sentencepiece protobuf"

@@ -201,6 +201,6 @@ def _line(item: Item) -> bytes:
     except ValueError:  # JSON has no NaN
         loose = json.dumps(item, default=_as_json)
         text = _ENCODER.encode(json.loads(loose, parse_constant=lambda _: None))
-    for end in "\x85\u2028\u2029":  # to some readers, these end a line
+    for end in "" if text.isascii() else "\x85\u2028\u2029":  # to some readers, these end a line
         text = text.replace(end, f"\\u{ord(end):04x}")
     return f"{text}\n".encode(errors="backslashreplace")

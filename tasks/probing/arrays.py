@@ -65,14 +65,16 @@ def to_numpy(array: Array) -> Array:
 
 def eigh(matrices: Array) -> tuple[Array, Array]:
     """Of (views, sets, n, n). On the host, as a GPU takes small matrices slowly and one by one."""
-    if len(matrices) == 1:
-        values, vectors = np.linalg.eigh(to_numpy(matrices))
+    if isinstance(matrices, np.ndarray):
+        return np.linalg.eigh(matrices)
+    torch, on_host = library(matrices), matrices.cpu()
+    if len(on_host) == 1:
+        values, vectors = torch.linalg.eigh(on_host)
     else:
         with on_all_cores() as threads:
-            found = list(threads.map(np.linalg.eigh, to_numpy(matrices)))
-        values, vectors = map(np.stack, zip(*found, strict=True))
-    device = device_of(matrices)
-    return put_as(values, np.float64, device), put_as(vectors, np.float64, device)
+            found = list(threads.map(torch.linalg.eigh, on_host))
+        values, vectors = map(torch.stack, zip(*found, strict=True))
+    return values.to(matrices.device), vectors.to(matrices.device)
 
 
 def blocks(rows: int, width: int, values: int = _IN_CACHE) -> list[slice]:
