@@ -31,6 +31,7 @@ _ATTENTION = "bench_packed"
 _FULL = TOKENS_AT_ONCE["cpu"]
 _NEARLY_FULL = _FULL * 31 // 32  # filled up, as `products.by_mkl` gains more than that
 _SMALL_ON_GPU = 8192  # padded tokens; in a smaller pass, each call costs more than the padding
+_DECODER_STEP = 8  # its packs mix all lengths, so they are rounded up to make fewer blocks
 
 
 class _Layout(NamedTuple):
@@ -38,7 +39,7 @@ class _Layout(NamedTuple):
 
     blocks: list[tuple[int, int]]  # how many sentences, and their length
     is_causal: bool = False
-    # For one padded block: the places that it is filled from, the way back, and its real keys.
+    # Where blocks are padded: the places that they are filled from, the way back, and real keys.
     spread: Tensor | None = None
     collect: Tensor | None = None
     mask: Tensor | None = None
@@ -61,17 +62,15 @@ def run(
     places, firsts = _shared_places(ids) if is_decoder else _own_places(ids)
     spare = _FULL - len(firsts) if device == "cpu" and len(firsts) >= _NEARLY_FULL else 0
     firsts = np.concatenate([firsts, np.zeros(spare, np.int64)])
-    is_small = len(ids.lengths) * ids.lengths.max() <= _SMALL_ON_GPU
-    if is_decoder or (is_small and device != "cpu"):
-        grid = places.padded_with_firsts()
-        cells = (ids.owners * grid.shape[1] + ids.positions)[firsts]
-        # A decoder never looks as far as the padding.
-        mask = None if is_decoder else upload(places.padded(-1)[:, None, None] >= 0, device)
-        spread, collect = upload(grid.ravel(), device), upload(cells, device)
-        layout = _Layout([grid.shape], is_decoder, spread, collect, mask)
+    lengths = ids.lengths
+    if device != "cpu" and len(lengths) * lengths.max() <= _SMALL_ON_GPU:
+        widths = np.where(lengths > 0, lengths.max(), 0)
+        layout = _padded(places, firsts, widths, is_decoder, device)
+    elif is_decoder:
+        widths = lengths + -lengths % _DECODER_STEP
+        layout = _padded(places, firsts, widths, is_decoder, device)
     else:
-        lengths = [length for length in ids.lengths.tolist() if length] + [1] * spare
-        layout = _Layout([(len(list(same)), length) for length, same in groupby(lengths)])
+        layout = _Layout(_blocks(np.concatenate([lengths, np.ones(spare, np.int64)])))
 
     tokens, positions = upload(np.stack([ids.values, _positions(model, ids)])[:, firsts], device)
     inputs = {"input_ids": tokens[None], "position_ids": positions[None], **options}
@@ -82,6 +81,30 @@ def run(
         return type(model).forward(model, **inputs, use_cache=False, pack=layout), places
     finally:
         model.config._attn_implementation = usual
+
+
+def _blocks(lengths: Ints) -> list[tuple[int, int]]:
+    return [(len(list(same)), length) for length, same in groupby(lengths.tolist()) if length]
+
+
+def _padded(places: Ragged, firsts: Ints, widths: Ints, is_decoder: bool, device: str) -> _Layout:
+    """A block for each width. An encoder's sentences must all have one."""
+    order = np.argsort(widths, kind="stable")
+    starts = np.empty_like(widths)
+    starts[order] = widths[order].cumsum() - widths[order]
+    cells = starts[places.owners] + places.positions
+    # Padding repeats a sentence's own first token, so that another's NaN can't reach it.
+    spread = np.repeat(places.padded(0)[order, 0], widths[order])
+    spread[cells] = places.values
+    # A decoder never looks as far as the padding.
+    is_key = places.padded(-1)[widths > 0, None, None] >= 0
+    return _Layout(
+        blocks=_blocks(widths[order]),
+        is_causal=is_decoder,
+        spread=upload(spread, device),
+        collect=upload(cells[firsts], device),
+        mask=None if is_decoder else upload(is_key, device),
+    )
 
 
 def _own_places(ids: Ragged) -> tuple[Ragged, Ints]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from torch import Tensor
 from transformers.modeling_outputs import BaseModelOutput
 
@@ -19,8 +20,9 @@ def packed_vectors(
     with_layers = transformer.config.output_hidden_states
     states = token_states(transformer, ids, way, device, filler=0, with_layers=with_layers)
     # The modules expect a row for each sentence.
-    grid, is_token = states.places.padded_with_firsts(), states.places.padded(-1) >= 0
-    places = upload(grid.ravel(), device)
+    grid, is_token = states.places.padded(0), states.places.padded(-1) >= 0
+    # Padding repeats a sentence's own first token, so that another's NaN can't reach it.
+    places = upload(np.where(is_token, grid, grid[:, :1]).ravel(), device)
 
     def padded(matrix: Any) -> Any:
         return matrix.index_select(0, places).unflatten(0, grid.shape)

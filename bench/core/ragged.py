@@ -54,8 +54,3 @@ class Ragged(NamedTuple):
         matrix = np.full((len(lengths), lengths.max(initial=1)), filler, np.int64)
         matrix[np.arange(matrix.shape[1]) < lengths[:, None]] = self.values
         return matrix
-
-    def padded_with_firsts(self) -> Ints:
-        """For places to read: a row is padded with its own first, so no other's NaN reaches it."""
-        matrix = self.padded(-1)
-        return np.where(matrix < 0, matrix[:, :1].clip(min=0), matrix)

@@ -14,7 +14,6 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from bench.core.contracts import Ints, Vectors
-from bench.core.cores import on_all_cores
 
 Array: TypeAlias = Any
 Product: TypeAlias = Callable[[Array], Array]
@@ -64,16 +63,10 @@ def to_numpy(array: Array) -> Array:
 
 
 def eigh(matrices: Array) -> tuple[Array, Array]:
-    """Of (views, sets, n, n). On the host, as a GPU takes small matrices slowly and one by one."""
+    """On the host, as a GPU takes small matrices slowly and one by one."""
     if isinstance(matrices, np.ndarray):
         return np.linalg.eigh(matrices)
-    torch, on_host = library(matrices), matrices.cpu()
-    if len(on_host) == 1:
-        values, vectors = torch.linalg.eigh(on_host)
-    else:
-        with on_all_cores() as threads:
-            found = list(threads.map(torch.linalg.eigh, on_host))
-        values, vectors = map(torch.stack, zip(*found, strict=True))
+    values, vectors = library(matrices).linalg.eigh(matrices.cpu())
     return values.to(matrices.device), vectors.to(matrices.device)
 
 
