@@ -18,12 +18,11 @@ from bench.embedding.cache import VectorCache, sentence_keys
 from bench.embedding.checks import PROBES, quick_check
 from bench.embedding.loaded_encoder import LoadedEncoder, Shown
 from bench.embedding.postprocessing import Moments
+from bench.embedding.saving import Saver
 from bench.embedding.segments import Keys
 from bench.embedding.stacks import blocks_of_views, stacks
-from bench.embedding.vectors import concatenate, shapes
+from bench.embedding.vectors import shapes
 
-_SAVE_EVERY_SECONDS = 5.0
-_SAVE_EVERY_BYTES = 2**24
 _FITTED_AT_ONCE = 1024  # sentences
 
 
@@ -37,7 +36,7 @@ class Embedder:
         self._description = encoder.plan.label
         # A user's model may have been trained further since the last call.
         self._transforms = {} if encoder.is_foreign else encoder.transforms
-        self._bars = ExitStack()
+        self._bars, self._saver = ExitStack(), Saver(at_once=encoder.is_foreign)
         self._advance: Callable[[int], None] | None = None
         self.counts: dict[str, Counter[str]] = defaultdict(Counter)  # by view
         self.dimensions: dict[str, int] = {}
@@ -73,6 +72,7 @@ class Embedder:
         finally:
             self._advance = None
             self._bars.close()
+            self._saver.wait()
 
     def expect(self, sentences: int) -> None:
         self._bars.close()
@@ -165,6 +165,7 @@ class Embedder:
         advance(len(sentences) - len(wanted))
         table = _Table(len(sentences), views)
         missing = set(wanted)
+        self._saver.wait()
         for positions, part in () if keys is None else self._cache.find(keys[wanted], views):
             rows = [wanted[position] for position in positions.tolist()]
             table.fill(rows, part if views else self.encoder.consistent(part, sentences[rows[0]]))
@@ -202,20 +203,6 @@ class Embedder:
         table: "_Table",
         advance: Callable[[int], object],
     ) -> None:
-        # Vectors that may have cost money are saved at once.
-        patience = 0.0 if self.encoder.is_foreign else _SAVE_EVERY_SECONDS
-        unsaved: list[tuple[list[int], Encoded]] = []
-        saved_at = time.monotonic()
-
-        def save() -> None:
-            nonlocal saved_at
-            # Stored vectors are on disk already.
-            if unsaved and keys is not None and not self.encoder.stored:
-                done = [row for batch, _ in unsaved for row in batch]
-                self._cache.store(keys[done], concatenate([part for _, part in unsaved]))
-            unsaved.clear()
-            saved_at = time.monotonic()
-
         started = None  # the first batch may include loading the model
         try:
             with closing(batches(self.encoder, sentences, rows)) as parts:
@@ -224,15 +211,13 @@ class Embedder:
                     if started is not None and not self.encoder.stored:
                         self.encoded_sentences += len(batch)
                         self.encoding_seconds += now - started
-                    unsaved.append((batch, part))
+                    if keys is not None and not self.encoder.stored:  # those are on disk already
+                        self._saver.add(self._cache, keys[batch], part)
                     table.fill(batch, part)
                     advance(len(batch))
-                    size = len(unsaved) * len(batch) * max(4 * sum(shapes(part).values()), 4096)
-                    if now - saved_at >= patience or size >= _SAVE_EVERY_BYTES:
-                        save()
                     started = now if self.encoder.remote else time.monotonic()
         finally:
-            save()
+            self._saver.save(self._cache)
 
 
 class _Table:
