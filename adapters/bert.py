@@ -17,6 +17,7 @@ from bench.adapters.layers import Combine, Layer, NoLayersError, combined, layer
 from bench.core.contracts import DEFAULT_VIEW
 from bench.core.errors import BenchError
 from bench.core.ragged import Ragged
+from bench.data.kept import Kept, kept
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -102,14 +103,18 @@ class PooledTransformer(TransformerEncoder):
 
     @cached_property
     def _depth(self) -> int:
+        """Kept, as a run that finds its vectors would import transformers for this alone."""
+        depth: int | None = kept(("depth", self.fingerprint), self._read_depth).facts
+        if depth is None:
+            raise NoLayersError(self._files.name)
+        return depth
+
+    def _read_depth(self) -> Kept:
         from transformers import AutoConfig
 
         with self._loading():
             config = AutoConfig.from_pretrained(self._files.folder, **self._files.options)
-            depth = count_layers(config)
-        if depth is None:
-            raise NoLayersError(self._files.name)
-        return depth
+            return Kept(count_layers(config), [])
 
     @cached_property
     def _network(self) -> TextNetwork:

@@ -14,7 +14,7 @@ from bench.core.devices import resolve_device
 from bench.core.errors import BenchError, UsageError, suggest
 from bench.data.downloads import stocking
 from bench.data.hashing import keeping_digests
-from bench.data.kept import keeping_corpora
+from bench.data.kept import keeping_parsed
 from bench.data.pairs import Pair, read_scored_pairs
 from bench.embedding.embedder import Embedder
 from bench.embedding.loaded_encoder import LoadedEncoder
@@ -104,7 +104,7 @@ def run(
         keeping_random_state(),
         showing_progress(progress),
         keeping_digests(cache),
-        keeping_corpora(cache),
+        keeping_parsed(cache),
     ):
         registry, places = Registry(files), experiment.places
         plan = RunPlan(_named(encoders), _named(tasks), registry, on_failure, items, places)
@@ -142,7 +142,7 @@ def profile(
         keeping_random_state(),
         showing_progress(progress),
         keeping_digests(cache),
-        keeping_corpora(cache),
+        keeping_parsed(cache),
     ):
         registry, device = _sound_registry(plugins), resolve_device(str(device))
         return make_profile(_unwrapped(encoder), registry, device, cache, folder)

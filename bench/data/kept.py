@@ -1,4 +1,4 @@
-"""What was read from a corpus, kept for later runs as arrays and JSON, which can hold no code."""
+"""What is slow to read, such as a corpus, kept for later runs as arrays and JSON, never as code."""
 
 import json
 import logging
@@ -21,6 +21,7 @@ from bench.data.files import writing
 from bench.data.hashing import digest, file_digest, files_under
 
 _SHARE_OF_THE_CAP = 0.1
+_READERS = ("adapters", "core", "data", "tasks")
 _is_keeping = ContextVar("is_keeping", default=False)
 
 
@@ -29,7 +30,7 @@ class Kept(NamedTuple):
     arrays: list[np.ndarray]
 
 
-def keeping_corpora(enabled: bool) -> AbstractContextManager[None]:
+def keeping_parsed(enabled: bool) -> AbstractContextManager[None]:
     """Outside, `kept` neither reads nor writes."""
     return holding(_is_keeping, enabled)
 
@@ -38,7 +39,7 @@ def kept(key: object, build: Callable[[], Kept]) -> Kept:
     """What `build` gives, now or earlier. `key` covers its files' content and its options."""
     if not _is_keeping.get():
         return build()
-    path = settings.home() / "corpora-1" / f"{digest(key, _code_digest())[:32]}.npz"
+    path = settings.home() / "parsed-1" / f"{digest(key, _code_digest())[:32]}.npz"
     with suppress(Exception):  # it is missing, or damaged in one of a zip's many ways
         return _read(path)
 
@@ -90,5 +91,5 @@ def _write(path: Path, built: Kept) -> None:
 @cache
 def _code_digest() -> str:
     """Of the readers and the pinned files' hashes, so that no change of them needs a version."""
-    folders = (import_module(f"bench.{part}").__path__[0] for part in ("core", "data", "tasks"))
+    folders = (import_module(f"bench.{part}").__path__[0] for part in _READERS)
     return digest([file_digest(file) for folder in folders for file in files_under(Path(folder))])

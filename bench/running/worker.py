@@ -19,7 +19,7 @@ from bench.core.devices import resolve_device
 from bench.core.errors import BenchError, describe
 from bench.core.memory import keep_freed_memory
 from bench.data.hashing import keeping_digests
-from bench.data.kept import keeping_corpora
+from bench.data.kept import keeping_parsed
 from bench.plugins.plans import LoadedTask
 from bench.plugins.provenance import installation_digest
 from bench.plugins.registry import Registry
@@ -78,7 +78,7 @@ def carry_out(assignment: Assignment) -> Report:
         stack.enter_context(chdir(folder))
         stack.enter_context(redirect_stdout(sys.stderr))
         stack.enter_context(keeping_digests(assignment.context.cache))
-        stack.enter_context(keeping_corpora(assignment.context.cache))
+        stack.enter_context(keeping_parsed(assignment.context.cache))
         stack.callback(setattr, log, "propagate", log.propagate)
         stack.callback(log.removeHandler, warnings)
         log.propagate = False

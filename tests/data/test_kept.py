@@ -9,13 +9,13 @@ from golden_cases import probes
 import bench
 from bench.core import settings
 from bench.core.console import log
-from bench.data.kept import Kept, keeping_corpora, kept
+from bench.data.kept import Kept, keeping_parsed, kept
 
 TASKS = ["pos-knn:toy.conllu", "ted-knn:toy.conllu", "probe:word-order,corpus=toy.conllu"]
 
 
 def files():
-    return sorted((settings.home() / "corpora-1").glob("*"))
+    return sorted((settings.home() / "parsed-1").glob("*"))
 
 
 def scores(cache=True):
@@ -42,7 +42,7 @@ def built():
 
 
 def test_any_damage_is_rebuilt():
-    with keeping_corpora(True):
+    with keeping_parsed(True):
         kept("key", built)
         (path,) = files()
         whole = path.read_bytes()
@@ -58,7 +58,7 @@ def test_a_warning_comes_in_every_run(caplog):
         log.warning("odd")
         return built()
 
-    with keeping_corpora(True):
+    with keeping_parsed(True):
         kept("key", with_warning)
         kept("key", with_warning)
     assert caplog.text.count("odd") == 2
@@ -67,7 +67,7 @@ def test_a_warning_comes_in_every_run(caplog):
 @pytest.mark.parametrize(("gigabytes", "count"), [("0.00005", 2), ("0", 0)])
 def test_they_take_a_tenth_of_the_caches_cap(gigabytes, count, monkeypatch):
     monkeypatch.setenv("BENCH_CACHE_GB", gigabytes)
-    with keeping_corpora(True):
+    with keeping_parsed(True):
         for key in range(5):
             kept(key, built)
         assert len(files()) == count

@@ -83,6 +83,7 @@ def test_all_layers_come_from_one_pass_and_a_rerun_loads_no_model(tiny_bert, pai
     times = [sum(row.count("".join(map(chr, ids))) for row in read) for ids in expected]
     assert (len(first), times) == (3, [1] * 15)
     monkeypatch.setattr(AutoModel, "from_pretrained", None)
+    monkeypatch.setattr("transformers.AutoConfig.from_pretrained", None)
     again = bench.run(f"bert:{tiny_bert},layer=all", pairs, cache=True)
     assert [r.summary() for r in again] == [r.summary() for r in first]
 
