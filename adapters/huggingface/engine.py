@@ -17,6 +17,7 @@ from bench.core.console import log
 from bench.core.contracts import Ints
 from bench.core.devices import is_out_of_memory, release_gpu_memory
 from bench.core.errors import BenchError, quote
+from bench.core.memory import expect_large_blocks
 from bench.core.ragged import Ragged
 
 if TYPE_CHECKING:
@@ -71,6 +72,7 @@ class Engine:
     def __init__(self, name: str, device: str, way: Way) -> None:
         self._name, self.way = name, way
         self._budget = TOKENS_AT_ONCE[device.partition(":")[0]]
+        expect_large_blocks()
 
     def run(self, batches: Iterable[Tokens], one_pass: Pass) -> Iterator[Finished]:
         """Each pack, with what `one_pass` made of it."""

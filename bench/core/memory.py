@@ -1,4 +1,4 @@
-"""Tuning the memory management of a process that is ours."""
+"""Tuning the process's memory management."""
 
 import atexit
 import ctypes
@@ -23,3 +23,11 @@ def keep_freed_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)  # the most that it allows
         mallopt(_M_TRIM_THRESHOLD, 256 * 2**20)
+
+
+def expect_large_blocks() -> None:
+    """Most of that gain for a process that is not ours, whose settings we leave alone.
+
+    Once glibc has seen one block of up to 32 MB freed, it keeps smaller ones (see `man mallopt`).
+    """
+    bytes(31 * 2**20)
