@@ -122,6 +122,7 @@ def _write_small(kind: str, setting: Setting, folder: Path) -> None:
     sizes |= {"num_attention_heads": 4, "vocab_size": len(tokenizer), "pad_token_id": 0}
     usual = AutoConfig.for_model(kind)
     wanted = {"num_key_value_heads": 2, "sliding_window": 40, "embedding_size": width}
+    wanted |= {f"{role}_token_id": 1 for role in ("bos", "eos", "cls", "sep")}
     sizes |= {name: size for name, size in wanted.items() if hasattr(usual, name)}
     torch.manual_seed(0)
     AutoModel.from_config(AutoConfig.for_model(kind, **sizes)).save_pretrained(folder)

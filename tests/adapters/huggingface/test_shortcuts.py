@@ -9,6 +9,7 @@ from fake_gpu import fake_gpu
 from hypothesis import given, settings
 from hypothesis import strategies as some
 from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer import modules
 from support import close
 from tiny_transformers import (
     BART,
@@ -310,6 +311,22 @@ def test_a_packed_model_keeps_the_librarys_prompt_pooling_and_truncation(pooling
     assert found.counts["truncated"].tolist() == [0, 1, 0, 0, 0, 1]
 
 
+def test_a_packed_model_keeps_the_librarys_chat_template():
+    template = "{% for m in messages %}town {{ m['content'] }} river{% endfor %}"
+    save(build("LlamaModel", GROUPED), words=tokenizer(chat_template=template))
+    reading = {"method": "forward", "method_output_name": "last_hidden_state"}
+    reader = modules.Transformer(
+        "model",
+        modality_config={"text": reading, "message": reading | {"format": "flat"}},
+        module_output_name="token_embeddings",
+    )
+    library = SentenceTransformer(modules=[reader, modules.Pooling(16)])
+    library.save("chat", create_model_card=False)
+    encoder = st("chat")
+    close(encode(encoder), library.encode(SENTENCES, batch_size=1), 1e-5)
+    assert encoder._engine.way.is_packed and not encoder._only_tokenizes
+
+
 @pytest.mark.parametrize("layer", [0, 2])
 @pytest.mark.parametrize(
     ("name", "sizes"),
@@ -329,8 +346,8 @@ def test_no_layer_runs_after_the_last_that_was_asked_for(name, sizes, layer):
     encoder = bert("model", layer=[layer])
     expected = [output.hidden_states[layer][0].mean(0) for output in outputs]
     close(encode(encoder, view=f"layer{layer}"), np.array(expected), 1e-5)
-    modules, ran = encoder._network.module.modules(), set()
-    layers = next(module for module in modules if isinstance(module, torch.nn.ModuleList))
+    parts, ran = encoder._network.module.modules(), set()
+    layers = next(module for module in parts if isinstance(module, torch.nn.ModuleList))
     for number, each in enumerate(layers):
         for part in list(each.modules())[1:]:
             part.register_forward_hook(lambda *_, number=number: ran.add(number))
