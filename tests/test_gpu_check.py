@@ -5,6 +5,7 @@ import json
 import os
 import platform
 import re
+import shutil
 import time
 from functools import partial
 from importlib import import_module
@@ -76,6 +77,34 @@ def test_a_stand_in_is_named_and_the_fake_device_is_not_timed(checks):
     assert checks["speed of MiniLM"]().endswith("; a random stand-in for all-MiniLM-L6-v2")
     line = checks["speed of bert-base"]()
     assert line.startswith("not timed") and line.endswith("; bert-base-uncased")
+
+
+@pytest.mark.parametrize("times_twice", [False, True])
+def test_a_command_is_timed_from_an_empty_cache(gpu, checks, times_twice, monkeypatch):
+    write("mirror/data.txt", "")
+    shutil.make_archive(".gpu-check/data", "xztar", "mirror")
+    stand_in = """
+import os, pathlib
+home = pathlib.Path(os.environ["BENCH_HOME"])
+assert (home / "downloads/data.txt").exists()
+(home / "vectors-1").mkdir()
+print("a table", 1.25e3)
+"""
+    monkeypatch.setattr(gpu.speed, "_AFTER_IMPORTS", stand_in)
+    setting = gpu.setting.Setting(Path(".gpu-check"), Path.cwd(), False, times_twice)
+    line = gpu.speed.minilm_command("run", setting)
+    assert line.count("1250.0 s after the imports") == 1 + times_twice
+
+
+def test_words_choose_the_checks(gpu, checks, monkeypatch, capsys):
+    monkeypatch.setattr(os, "environ", os.environ.copy())
+    monkeypatch.setattr(
+        gpu.__main__,
+        "supervise",
+        lambda listed, *_: [gpu.supervisor.Row("ok", n, "") for n in listed],
+    )
+    assert gpu.__main__.main(["--fake", "time of", "neighbour"]) == 0
+    assert "4 of 4 checks passed" in capsys.readouterr().out
 
 
 def test_work_that_stays_on_the_cpu_fails(gpu, checks, monkeypatch):

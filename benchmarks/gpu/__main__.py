@@ -72,6 +72,7 @@ def main(arguments: list[str]) -> int | str:
     started = time.monotonic()
     parser = argparse.ArgumentParser("make gpu-check ARGS=", description=__doc__)
     parser.add_argument("--fake", action="store_true", help="use the tests' fake device")
+    parser.add_argument("--twice", action="store_true", help="time MiniLM's commands again, warm")
     parser.add_argument("words", nargs="*", help="run only the checks whose names hold one")
     asked = parser.parse_args(arguments)
     is_fake = asked.fake
@@ -90,7 +91,7 @@ def main(arguments: list[str]) -> int | str:
     with tempfile.TemporaryDirectory() as scratch, REPORT.open("w", encoding="utf-8") as file:
         os.environ.update(BENCH_HOME=f"{scratch}/home", BENCH_MIRROR=scratch, BENCH_OFFLINE="1")
         os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_PROGRESS_BARS="1")
-        setting = Setting(FOLDER.absolute(), Path(scratch), is_fake)
+        setting = Setting(FOLDER.absolute(), Path(scratch), is_fake, asked.twice)
         for line in report(setting, device, SECONDS - (time.monotonic() - started), asked.words):
             has_failed |= isinstance(line, Row) and line.status == FAILED
             for stream in (sys.stdout, file):

@@ -28,6 +28,7 @@ class Setting:
     prepared: Path
     scratch: Path  # it is also the mirror, where a model is found by its name
     is_fake: bool
+    times_twice: bool = False
 
     def size(self, real: int, fake: int) -> int:
         """The fake device is a slowed CPU, and gets less work."""

@@ -55,7 +55,7 @@ def beside_the_peer(kind: str, model: str, dtype: str, setting: Setting) -> str:
         long = long_texts(sentences, peer.tokenizer, setting.size(500, 2))
         race = partial(_race, setting, encoder.encode, peer.encode, _TOLERANCES[dtype])
         lines = [
-            race("sentences", sentences, (128, 256, 1024), repeats=2),
+            race("sentences", sentences, (256, 1024), repeats=2),
             race("long texts", long, (32, 128), repeats=3),
             race("sentences", sentences[:: len(sentences) // 10][:10], (32,), repeats=30),
         ]
@@ -90,14 +90,16 @@ def _race(
 
 
 def minilm_command(command: str, setting: Setting) -> str:
-    """Twice: with an empty cache, and then with the corpora and kernels but no vectors."""
+    """With an empty cache. A second run finds the corpora and compiled kernels, but no vectors."""
     _require_a_gpu(setting)
     weights = setting.provide(MINILM)
     arguments = ["profile", MINILM] if command == "profile" else ["run"]
     with tempfile.TemporaryDirectory(dir=setting.scratch) as home:
-        first = _seconds(setting, home, arguments)
-        shutil.rmtree(Path(home, "vectors-1"))
-        return f"{first}; again without vectors, {_seconds(setting, home, arguments)}; {weights}"
+        took = _seconds(setting, home, arguments)
+        if setting.times_twice:
+            shutil.rmtree(Path(home, "vectors-1"))
+            took += f"; again without vectors, {_seconds(setting, home, arguments)}"
+    return f"{took}; {weights}"
 
 
 def layer_probes(setting: Setting) -> str:
