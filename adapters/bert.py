@@ -10,7 +10,12 @@ from bench.adapters.huggingface.engine import Way
 from bench.adapters.huggingface.hub import find_model
 from bench.adapters.huggingface.loading import refuse_empty_tokenizer
 from bench.adapters.huggingface.shortcuts import Shortcut, stopping_early
-from bench.adapters.huggingface.text_network import TextNetwork, count_layers, load_text_network
+from bench.adapters.huggingface.text_network import (
+    TextNetwork,
+    count_layers,
+    count_positions,
+    load_text_network,
+)
 from bench.adapters.huggingface.tokens import Tokens, tokenize
 from bench.adapters.huggingface.transformer import Dtype, TransformerEncoder
 from bench.adapters.layers import Combine, Layer, NoLayersError, combined, layer_views, view_names
@@ -138,12 +143,7 @@ class PooledTransformer(TransformerEncoder):
     @cached_property
     def _limit(self) -> int:
         """The most tokens that a sentence keeps."""
-        model = self._network.module
-        positions = getattr(model.config, "max_position_embeddings", None)
-        table = getattr(getattr(model, "embeddings", None), "position_embeddings", None)
-        if positions and getattr(table, "padding_idx", None) is not None:
-            positions -= getattr(table, "padding_idx", 0) + 1  # RoBERTa counts from past it
-        positions = positions if positions and positions > 0 else None
+        positions = count_positions(self._transformer)
         if self._max_length and positions and self._max_length > positions:
             raise BenchError(
                 f"max_length={self._max_length} is more than its {positions} positions."

@@ -36,6 +36,11 @@ def load_whole(files: ModelFiles, dtype: str, device: str) -> Any:
             if (tokenizer := module.tokenizer) is None:
                 continue
             refuse_empty_tokenizer(files, tokenizer)
+            # The library's own limit counts the positions that RoBERTa skips.
+            if positions := text_network.count_positions(module.auto_model):
+                stated = module.auto_model.config.max_position_embeddings
+                if positions < tokenizer.model_max_length <= stated:
+                    tokenizer.model_max_length = positions
             if tokenizer.pad_token is None:  # any will do, as padding is masked or not used
                 tokenizer.pad_token = tokenizer.eos_token or tokenizer.convert_ids_to_tokens(0)
     if not (model.supports("text") or model.supports("message")):

@@ -75,6 +75,15 @@ def count_layers(config: Any) -> int | None:
     return getattr(config, "num_hidden_layers", None)
 
 
+def count_positions(model: Any) -> int | None:
+    """The most tokens that it has a position for."""
+    positions = getattr(model.config, "max_position_embeddings", None)
+    table = getattr(getattr(model, "embeddings", None), "position_embeddings", None)
+    if positions and (pad := getattr(table, "padding_idx", None)) is not None:
+        positions -= pad + 1  # RoBERTa counts from past it
+    return positions if positions and positions > 0 else None
+
+
 def _classes_for(config: Any, trust_remote_code: bool) -> Iterator[Any]:
     """AutoModel knows one class for each type of model, which may not be the one that was saved."""
     import transformers

@@ -166,6 +166,14 @@ def test_only_a_model_that_lets_padding_in_goes_without(kind, name, pads, monkey
     assert sizes == ([3] if pads else [1, 2])
 
 
+@both
+def test_a_long_text_is_cut_to_the_positions_that_roberta_can_use(kind):
+    model, text = build("RobertaModel", TEXT), "the old dog walks " * 20
+    save(model, words=tokenizer(model_max_length=None))
+    ids = tokenizer()(text, truncation=True, max_length=39, return_tensors="pt")["input_ids"]
+    close(encode(f"{kind}:model", [text]), model(ids).last_hidden_state.mean(1).detach(), 1e-5)
+
+
 def test_st_runs_a_model_of_two_towers_as_the_library_does_on_one_sentence():
     build("SiglipModel", TOWERS).save_pretrained("model")
     words = tokenizer(model_input_names=["input_ids"])

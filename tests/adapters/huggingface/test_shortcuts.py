@@ -24,7 +24,7 @@ from tiny_transformers import (
     save,
     tokenizer,
 )
-from transformers import AutoTokenizer
+from transformers import AutoModel, AutoTokenizer
 from transformers.pytorch_utils import Conv1D
 
 from bench.adapters.bert import bert
@@ -40,6 +40,7 @@ from bench.core.ragged import Ragged
 
 TOKENS_AT_ONCE = engine.TOKENS_AT_ONCE["cpu"]
 both = pytest.mark.parametrize("adapter", [bert, st])
+needs_out_dtype = pytest.mark.skipif(torch.__version__ < "2.8", reason="needs torch 2.8")
 LIVELY = TEXT | {"initializer_range": 0.3}  # by default, attention hardly changes a state
 GROUPED = LIVELY | {"num_key_value_heads": 1, "head_dim": 8}
 GPT2 = IDS | {"n_embd": 16, "n_layer": 2, "n_head": 2, "initializer_range": 0.3}
@@ -116,9 +117,10 @@ def test_each_packed_state_is_that_of_the_sentence_alone(name, device, sentences
 @both
 @pytest.mark.parametrize("name", KNOWN)
 def test_every_known_model_passes_the_check_at_load_time(adapter, name):
-    save(model := known(name))
+    save(known(name))
     encoder = adapter("model")
-    close(encode(encoder), alone(model, AutoTokenizer.from_pretrained("model")), 2e-5)
+    expected = alone(AutoModel.from_pretrained("model"), AutoTokenizer.from_pretrained("model"))
+    close(encode(encoder), expected, 2e-5)
     assert encoder._engine.way.is_packed
 
 
@@ -163,6 +165,7 @@ def test_a_pack_that_runs_out_of_memory_is_halved(adapter, caplog):
         encode(encoder, texts)
 
 
+@needs_out_dtype
 @given(some.integers(-4, 4), some.booleans())
 def test_the_halves_give_a_float32_product(exponent, has_bias):
     torch.manual_seed(0)
@@ -187,6 +190,7 @@ def overflowing(name="BertModel"):
     return [*many_texts(40), "the huge dog"]
 
 
+@needs_out_dtype
 @pytest.mark.parametrize("pooling", ["mean", "max"])
 def test_halves_that_overflow_give_way_to_float32(pooling, monkeypatch):
     monkeypatch.setattr(products, "_NARROWEST_SPLIT", 1)
