@@ -60,7 +60,7 @@ def run(
 ) -> tuple[Any, Ragged]:
     """The model's output for the one row, and each token's place in that row."""
     places, firsts = _shared_places(ids) if is_decoder else _own_places(ids)
-    spare = _FULL - len(firsts) if device == "cpu" and len(firsts) >= _NEARLY_FULL else 0
+    spare = _FULL - len(firsts) if device == "cpu" and _NEARLY_FULL <= len(firsts) <= _FULL else 0
     firsts = np.concatenate([firsts, np.zeros(spare, np.int64)])
     lengths = ids.lengths
     if device != "cpu" and len(lengths) * lengths.max() <= _SMALL_ON_GPU:

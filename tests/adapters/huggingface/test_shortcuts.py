@@ -114,6 +114,18 @@ def test_each_packed_state_is_that_of_the_sentence_alone(name, device, sentences
             close(torch.stack(found.layers)[:, places], torch.cat(each.hidden_states), 1e-4)
 
 
+@pytest.mark.parametrize("name", ["BertModel", "LlamaModel"])
+@pytest.mark.parametrize("excess", [-40, -1, 0, 1, 500])
+@torch.no_grad()
+def test_one_text_may_be_longer_than_a_pass(name, excess):
+    model = build(name, KNOWN[name] | {"max_position_embeddings": 2 * TOKENS_AT_ONCE})
+    sentence = np.random.default_rng(0).integers(4, 32, TOKENS_AT_ONCE + excess).tolist()
+    way, ids = packing.way_of(model), Ragged.of([sentence])
+    found = token_states(model, ids, way, "cpu", filler=0, with_layers=False)
+    expected = model(input_ids=torch.tensor([sentence])).last_hidden_state[0]
+    close(found.last[found.places.row(0)], expected, 2e-5)
+
+
 @both
 @pytest.mark.parametrize("name", KNOWN)
 def test_every_known_model_passes_the_check_at_load_time(adapter, name):
