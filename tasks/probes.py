@@ -18,7 +18,7 @@ from bench.tasks.probing.items import LEAST_IN_CLASS
 from bench.tasks.probing.labelled_files import read_labelled
 from bench.tasks.probing.matching import Drawn, draw_items
 from bench.tasks.probing.properties import PROPERTIES, Property, feature_property
-from bench.tasks.probing.samples import DEFAULT_SAMPLE, LARGEST_SAMPLE, draw_sample
+from bench.tasks.probing.samples import DEFAULT_SAMPLE, LARGEST_SAMPLE, shared_sample
 from bench.tasks.probing.task import FACTS, Classifier, Method, Probe, ProbeProtocol
 
 DEFAULT_CORPUS = "ewt"
@@ -98,12 +98,17 @@ class PropertyProbe(Probe):
         encoding: str | None,
         method: Method,
     ) -> None:
+        identities = [identity_of(place) for place in places]
+
         def draw() -> Kept:
             # Held, so that the run's other probes find them.
-            self._samples = [draw_sample(place, size, seed, encoding) for place in places]
+            self._samples = [
+                shared_sample(place, identity, size, seed, encoding)
+                for place, identity in zip(places, identities, strict=True)
+            ]
             return draw_items(of, self._samples, places).as_kept()
 
-        key = "items", name, list(map(identity_of, places)), size, seed, encoding
+        key = "items", name, identities, size, seed, encoding
         drawn = Drawn.from_kept(kept(key, draw))
         description = "; tested on ".join(credit(place).source for place in places)
         description += f". Five folds, with {' and '.join(drawn.items.classes)} matched for length"

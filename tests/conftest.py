@@ -64,8 +64,8 @@ def _read_gum_once():
     """bench finds a corpus again, by its files' places and content, as long as it is held."""
     held, read = [], loading._read
 
-    def holding(parts, name, reading):
-        corpus = read(parts, name, reading)
+    def holding(parts, name, reading, content):
+        corpus = read(parts, name, reading, content)
         held.extend([corpus] * (name == "gum"))
         return corpus
 

@@ -174,9 +174,11 @@ def load_corpus(
     if test_part:
         parts.append((test_part, None if tested in NAMED else encoding))
     # Brackets are read in the same way whatever is asked of CoNLL-U.
-    for_brackets = digest(_content(parts), reading.keep_function_tags)
+    content = _content(parts)
+    for_brackets = digest(content, reading.keep_function_tags)
     for_conllu = digest(for_brackets, reading)
-    corpus = _loaded.get(for_brackets) or _loaded.get(for_conllu) or _read(parts, pool, reading)
+    shared = _loaded.get(for_brackets) or _loaded.get(for_conllu)
+    corpus = shared or _read(parts, pool, reading, content)
     _loaded[for_conllu if len(corpus.bank.upos.values) else for_brackets] = corpus
     return corpus, f"A pool from {description}"
 
@@ -192,7 +194,10 @@ def load_treebank(
     _check_options({place}, size, encoding)
     has_splits = place in OWN_SPLITS
     part = _part(place, split if has_splits else None, size)
-    bank = _build([(part, encoding)], place, reading)[0]
+    parts = [(part, encoding)]
+    # Hashing a pipe would use it up.
+    has_pipe = any(isinstance(piece, Source) and not piece.path.is_file() for piece in part)
+    bank = _build(parts, place, reading, None if has_pipe else _content(parts))[0]
     _warn_of_odd_words(bank)
     return bank, credit(place).source + f", {split} split" * has_splits
 
@@ -281,9 +286,15 @@ def _content(parts: _Parts) -> str:
     return digest(parts, [file_digest(path) for path in paths])
 
 
-def _build(parts: _Parts, name: str, reading: Reading) -> tuple[Treebank, list[int], int]:
-    """Also the number of sentences after each part, and of empty trees."""
-    stored = kept(("treebank", _content(parts), reading), partial(_parse, parts, name, reading))
+def _build(
+    parts: _Parts, name: str, reading: Reading, content: str | None
+) -> tuple[Treebank, list[int], int]:
+    """Also the number of sentences after each part, and of empty trees.
+
+    It is kept for later runs if `content`, the digest of its files, is known.
+    """
+    parse = partial(_parse, parts, name, reading)
+    stored = kept(("treebank", content, reading), parse) if content else parse()
     facts, ends, empty_trees = stored.facts
     return Treebank.from_kept(Kept(facts, stored.arrays)), ends, empty_trees
 
@@ -302,8 +313,8 @@ def _parse(parts: _Parts, name: str, reading: Reading) -> Kept:
     return Kept([facts, ends, builder.empty_trees], arrays)
 
 
-def _read(parts: _Parts, name: str, reading: Reading) -> Corpus:
-    bank, ends, empty_trees = _build(parts, name, reading)
+def _read(parts: _Parts, name: str, reading: Reading, content: str) -> Corpus:
+    bank, ends, empty_trees = _build(parts, name, reading, content)
     rows = np.arange(ends[-1])
     _warn_of_odd_words(bank)
     is_test = rows >= ends[0] if len(parts) == 2 else seeded_test_set(bank.words.lengths)

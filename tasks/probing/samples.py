@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 from bench.core.console import track
 from bench.core.errors import BenchError
 from bench.data.hashing import digest
-from bench.tasks.corpora.loading import NAMED, identity_of
+from bench.tasks.corpora.loading import NAMED
 from bench.tasks.corpora.parsed import ParsedSentence, read_treebank
 
 SHORTEST, LONGEST = 5, 28  # words
@@ -71,10 +71,13 @@ class Sample:
 _drawn: WeakValueDictionary[str, Sample] = WeakValueDictionary()
 
 
-def draw_sample(place: str, size: int, seed: int, encoding: str | None) -> Sample:
+def shared_sample(
+    place: str, identity: object, size: int, seed: int, encoding: str | None
+) -> Sample:
+    """`identity` is the place's `identity_of`."""
     encoding = None if place in NAMED else encoding
-    key = digest(identity_of(place), size, seed, encoding)
-    sample = _drawn[key] = _drawn.get(key) or _draw(place, size, seed, encoding)
+    key = digest(identity, size, seed, encoding)
+    sample = _drawn[key] = _drawn.get(key) or draw_sample(place, size, seed, encoding)
     return sample
 
 
@@ -95,7 +98,7 @@ def depth(sentence: ParsedSentence) -> int:
     return deepest
 
 
-def _draw(place: str, size: int, seed: int, encoding: str | None) -> Sample:
+def draw_sample(place: str, size: int, seed: int, encoding: str | None) -> Sample:
     depths: dict[int, list[int]] = defaultdict(list)
 
     def distinct(sentences: Iterable[ParsedSentence]) -> Iterator[tuple[int, ParsedSentence]]:

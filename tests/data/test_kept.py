@@ -1,5 +1,6 @@
 """Parsed corpora and built items, between runs."""
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import bench
 from bench.core import settings
 from bench.core.console import log
 from bench.data.kept import Kept, keeping_parsed, kept
+from bench.tasks.corpora.loading import load_treebank
 
 TASKS = ["pos-knn:toy.conllu", "ted-knn:toy.conllu", "probe:word-order,corpus=toy.conllu"]
 
@@ -35,6 +37,20 @@ def test_a_second_run_parses_nothing_and_a_changed_file_is_read_again(monkeypatc
     path = Path("toy.conllu")
     path.write_text(path.read_text().partition("\n\n")[2])
     assert expected != scores() == scores(cache=False)
+
+
+@pytest.mark.skipif(not Path("/dev/fd").exists(), reason="needs a path for a pipe")
+@pytest.mark.parametrize("is_keeping", [True, False])
+def test_a_treebank_in_a_pipe_is_read_whole_and_never_kept(is_keeping):
+    for word in ("dogs", "cats"):
+        reader, writer = os.pipe()
+        os.write(writer, f"(S (NP (NNS {word})) (VP (VBP run)))\n".encode())
+        os.close(writer)
+        with keeping_parsed(is_keeping):
+            bank, _ = load_treebank(f"/dev/fd/{reader}", None)
+        os.close(reader)
+        assert [sentence.text for sentence in bank.sentences([0])] == [f"{word} run"]
+    assert not files()
 
 
 def built():

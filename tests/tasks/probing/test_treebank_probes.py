@@ -207,6 +207,13 @@ def test_a_run_reads_the_treebank_once_and_an_edited_one_again(monkeypatch):
     assert probe("depth", corpus="t.conllu", sample=150).fingerprint != tasks[0].fingerprint
 
 
+def test_a_probe_looks_through_a_folder_once_to_know_it_and_once_to_read_it(caplog):
+    write("trees/t.conllu", treebank(200))
+    write("trees/stats.xml", "<stats/>")
+    probe("depth", corpus="trees")
+    assert caplog.text.count("left out 1 file(s)") == 2
+
+
 def test_a_features_rare_values_are_left_out_and_named(caplog):
     write("t.conllu", treebank(400).replace("Tense=Past", "Tense=Fut", 5))
     task = probe("root.Tense", corpus="t.conllu")
