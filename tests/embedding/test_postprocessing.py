@@ -273,7 +273,7 @@ def conllu(text):
     ("name", "content"),
     [
         ("a.txt", "\ufeff\r\n Dogs bark \r\n\r\nGo\r\n"),
-        ("a.txt.gz", gzip.compress(b"Go\nDogs bark")),
+        ("a.txt.gz", gzip.compress(b"Go\nDogs bark", mtime=0)),
         ("a.txt", conllu("Dogs bark") + conllu("Go")),
         ("a.txt", "(S (NP (NNS Dogs)) (VP (VBP bark)))\n(S (VB Go))"),
         ("a.mrg", "\n( (S\n (NNS Dogs) (VBP bark)))\n( (S (VB Go)))"),
