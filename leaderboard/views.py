@@ -1,10 +1,12 @@
 """Which of an encoder's views stand for it, and which are its layers, cuts or post-processing."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 
 from bench.leaderboard.board import Board, Row
+from bench.results.names import inner_layers
 from bench.results.stored import Result
 
 
@@ -44,8 +46,11 @@ def is_twin(board: Board, first: Row, second: Row) -> bool:
 
 
 def without_inner_layers(rows: Sequence[Row]) -> list[Row]:
-    last = {row.series: row for row in rows if row.layer is not None}
-    return [row for row in rows if row.layer is None or row == last[row.series]]
+    views = defaultdict(list)
+    for row in rows:
+        views[row.encoder].append(row.view)
+    inner = {encoder: inner_layers(own) for encoder, own in views.items()}
+    return [row for row in rows if row.view not in inner[row.encoder]]
 
 
 def _steps(result: Result) -> list[str]:

@@ -202,9 +202,8 @@ class TagTask(OverlapTask):
 
     @cached_property
     def _gold(self) -> Ragged:
-        codes = self._codes(self.test)
-        kept = np.flatnonzero(self._tags.column.take(self.test).values != self._tags.gap)
-        return Ragged(codes.values[kept], np.searchsorted(kept, codes.offsets))
+        is_tagged = self._tags.column.take(self.test).values != self._tags.gap
+        return self._codes(self.test).where(is_tagged)
 
     def compare(self, neighbors: Ints) -> Floats:
         return self._of_tagged_words(super().compare(neighbors))

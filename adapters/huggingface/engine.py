@@ -15,8 +15,8 @@ import numpy as np
 from bench.adapters.huggingface.tokens import Tokens
 from bench.core.console import log
 from bench.core.contracts import Ints
-from bench.core.devices import is_out_of_memory, release_gpu_memory
-from bench.core.errors import BenchError, quote
+from bench.core.devices import is_out_of_memory, no_memory_for, release_gpu_memory
+from bench.core.errors import BenchError
 from bench.core.memory import expect_large_blocks
 from bench.core.ragged import Ragged
 
@@ -107,10 +107,7 @@ class Engine:
             if not is_out_of_memory(error):
                 raise
             if len(pack.rows) == 1:
-                raise BenchError(
-                    f"out of memory on the single sentence {quote(pack.texts[0])}. "
-                    "Use a device with more memory, or a smaller model."
-                ) from error
+                raise BenchError(no_memory_for(pack.texts[0])) from error
         release_gpu_memory()  # only here, as the error held on to the pass's tensors
         self._budget = max(1, min(self._budget, len(pack.ids.values)) // 2)
         log.warning("%s ran out of memory; a pass now has %d tokens.", self._name, self._budget)
@@ -152,7 +149,7 @@ def pack_size(lengths: Ints, shared: Ints, budget: int, way: Way) -> int:
     tokens = (lengths - shared).cumsum() + shared[0]
     padded = np.maximum.accumulate(lengths) * np.arange(1, len(lengths) + 1)
     padding = padded - lengths.cumsum()
-    if way.is_packed:  # only pooling and a decoder's attention see the padding
+    if way.is_packed:  # the padded size still bounds `st`'s pooling and the tables of places
         fits = (tokens <= budget) & (padded <= 4 * budget)
     elif way is Way.PADDED:  # past this much padding, a further pass is the cheaper
         fits = (padded <= budget) & (padding <= budget // 40)

@@ -16,6 +16,7 @@ from transformers import AttentionInterface
 
 from bench.adapters.huggingface.engine import TOKENS_AT_ONCE, Way, common_beginnings
 from bench.adapters.huggingface.shortcuts import Shortcut, taking
+from bench.adapters.huggingface.text_network import padding_position
 from bench.core.contracts import Ints
 from bench.core.ragged import Ragged
 from bench.core.transfers import upload
@@ -122,11 +123,10 @@ def _shared_places(ids: Ragged) -> tuple[Ragged, Ints]:
 
 
 def _positions(model: Any, ids: Ragged) -> Ints:
-    table = getattr(getattr(model, "embeddings", None), "position_embeddings", None)
-    pad: int | None = getattr(table, "padding_idx", None)
+    pad = padding_position(model)
     if pad is None:
         return ids.positions
-    # RoBERTa counts from past its padding token, and skips that token even inside a text.
+    # RoBERTa skips its padding token even inside a text.
     is_counted = ids.values != pad
     positions = np.full(len(ids.values), pad)
     positions[is_counted] += ids.where(is_counted).positions + 1

@@ -78,10 +78,15 @@ def count_layers(config: Any) -> int | None:
 def count_positions(model: Any) -> int | None:
     """The most tokens that it has a position for."""
     positions = getattr(model.config, "max_position_embeddings", None)
-    table = getattr(getattr(model, "embeddings", None), "position_embeddings", None)
-    if positions and (pad := getattr(table, "padding_idx", None)) is not None:
-        positions -= pad + 1  # RoBERTa counts from past it
+    if positions and (pad := padding_position(model)) is not None:
+        positions -= pad + 1
     return positions if positions and positions > 0 else None
+
+
+def padding_position(model: Any) -> int | None:
+    """RoBERTa and its kin give padding a position, and count a text's from past it."""
+    table = getattr(getattr(model, "embeddings", None), "position_embeddings", None)
+    return getattr(table, "padding_idx", None)
 
 
 def _classes_for(config: Any, trust_remote_code: bool) -> Iterator[Any]:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -24,6 +24,7 @@ from bench.adapters.huggingface.shortcuts import Shortcut, Views, is_sound, taki
 from bench.adapters.huggingface.tokens import Tokens
 from bench.core.contracts import Encoded, Ints, Sentence
 from bench.core.devices import is_out_of_memory
+from bench.core.encoded import in_order
 from bench.core.errors import BenchError, describe, quote
 
 if TYPE_CHECKING:
@@ -82,7 +83,7 @@ class TransformerEncoder(ABC):
             yield pack.rows, Encoded(views, counts)
 
     def encode(self, batch: Sequence[Sentence]) -> Encoded:
-        return Encoded.in_order(list(self.stream(batch)))
+        return in_order(list(self.stream(batch)))
 
     @property
     @abstractmethod
@@ -175,8 +176,19 @@ class TransformerEncoder(ABC):
         """The trial's vectors, by the model's own code, and one text at a time."""
         if self._transformer is not None and self._dtype == "float16" and not self._packed_way():
             _show_clamping(self._transformer)
-        with self._blaming_the_model():
+        try:
             return self._trial(Way.EQUAL)
+        except BenchError:
+            raise
+        except Exception as error:
+            if is_out_of_memory(error):
+                raise
+            kind = "" if self._transformer is None else f"as a {type(self._transformer).__name__}, "
+            reason = describe(error).partition("\n")[0]
+            raise BenchError(
+                f"bench can't read {self._files.name}: {kind}it gives no vector for a plain "
+                f"sentence ({reason}). To score it, {self._otherwise}."
+            ) from error
 
     def _trial(self, way: Way) -> Views:
         tokens = self._tokenize(TRIAL_TEXTS, way)
@@ -185,7 +197,7 @@ class TransformerEncoder(ABC):
         for rows in order[:, None] if way is Way.EQUAL else [order]:
             views = run_pass(self._vectors, tokens.take(rows), way)
             parts.append((rows, Encoded({view: m.cpu().numpy() for view, m in views.items()})))
-        return Encoded.in_order(parts)
+        return in_order(parts)
 
     def _refuse_unknown_tokens(self, tokens: Tokens) -> None:
         """Only once one occurs, as many sound models have a spare token in their tokenizer."""
@@ -205,22 +217,6 @@ class TransformerEncoder(ABC):
 
     def _loading(self) -> AbstractContextManager[None]:
         return loading(self._files, self._otherwise)
-
-    @contextmanager
-    def _blaming_the_model(self) -> Iterator[None]:
-        try:
-            yield
-        except BenchError:
-            raise
-        except Exception as error:
-            if is_out_of_memory(error):
-                raise
-            kind = "" if self._transformer is None else f"as a {type(self._transformer).__name__}, "
-            reason = describe(error).partition("\n")[0]
-            raise BenchError(
-                f"bench can't read {self._files.name}: {kind}it gives no vector for a plain "
-                f"sentence ({reason}). To score it, {self._otherwise}."
-            ) from error
 
 
 def _show_clamping(model: Any) -> None:

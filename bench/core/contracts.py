@@ -33,15 +33,6 @@ class Encoded(dict[str, Vectors]):
         super().__init__(views)
         self.counts = {name: np.asarray(row, np.int64) for name, row in (counts or {}).items()}
 
-    @staticmethod
-    def in_order(parts: Sequence[tuple[Ints, "Encoded"]]) -> "Encoded":
-        """From parts that each come with their rows' numbers."""
-        back, first = np.concatenate([rows for rows, _ in parts]).argsort(), parts[0][1]
-        return Encoded(
-            {view: np.concatenate([part[view] for _, part in parts])[back] for view in first},
-            {n: np.concatenate([part.counts[n] for _, part in parts])[back] for n in first.counts},
-        )
-
 
 class Encoder(Protocol):
     """`encode(batch)` gives a matrix for each of its `views`.

@@ -67,6 +67,14 @@ def is_out_of_memory(error: BaseException) -> bool:
     )
 
 
+def no_memory_for(text: str) -> str:
+    """What the user is told once there is no smaller batch to try."""
+    return (
+        f"out of memory on the single sentence {quote(text)}. "
+        "Use a device with more memory, or a smaller model."
+    )
+
+
 def free_memory(device: str) -> int:
     """The bytes of a CUDA GPU that torch can still use."""
     import torch

@@ -16,6 +16,7 @@ import numpy as np
 from bench.core import settings
 from bench.core.console import log
 from bench.core.contracts import Encoded, Ints, Sentence
+from bench.core.encoded import take
 from bench.data.files import write
 from bench.embedding.segments import (
     KEY_BYTES,
@@ -27,7 +28,6 @@ from bench.embedding.segments import (
     open_segment,
     write_segment,
 )
-from bench.embedding.vectors import take
 
 MEMORY_BYTES = 2 * 2**30
 # A run that fills the disk's share is a large one, and needs its memory for the pool.

@@ -9,9 +9,10 @@ import numpy as np
 
 from bench.core.contracts import Encoded, Floats, Sentence, Vectors
 from bench.core.cosines import unit_vectors
+from bench.core.encoded import concatenate, take
 from bench.core.errors import BenchError, quote
 from bench.embedding.loaded_encoder import ContractError, LoadedEncoder
-from bench.embedding.vectors import concatenate, shapes, take
+from bench.embedding.vectors import shapes
 
 # Neither these nor their reverse are sorted, by characters, by words or by the alphabet.
 PROBES = [

@@ -16,7 +16,8 @@ from bench.adapters.api import RemoteModel, UnusableError
 from bench.adapters.vectors import StoredVectors
 from bench.core.console import log
 from bench.core.contracts import DEFAULT_TOLERANCE, DEFAULT_VIEW, Encoded, Ints, Sentence, Streaming
-from bench.core.devices import is_out_of_memory, release_gpu_memory
+from bench.core.devices import is_out_of_memory, no_memory_for, release_gpu_memory
+from bench.core.encoded import in_order
 from bench.core.errors import BenchError, describe, quote
 from bench.data.hashing import digest
 from bench.embedding import postprocessing
@@ -148,7 +149,7 @@ class LoadedEncoder:
         return digest(*raw, *self.post_key), digest(VERSION, digest(*raw), plan.file, machine)
 
     def encode(self, batch: Sequence[Sentence]) -> Encoded:
-        return Encoded.in_order(list(self.stream(batch)))
+        return in_order(list(self.stream(batch)))
 
     def stream(self, sentences: Sequence[Sentence]) -> Iterator[tuple[Ints, Encoded]]:
         """Some rows with their vectors, as they are ready. Lack of memory halves the batches."""
@@ -189,12 +190,9 @@ class LoadedEncoder:
         except BenchError:
             raise
         except (Exception, SystemExit) as error:
-            first = quote(batch[0].text)
             if is_out_of_memory(error):
-                raise _OutOfMemoryError(
-                    f"out of memory on the single sentence {first}. "
-                    "Use a device with more memory, or a smaller model."
-                ) from error
+                raise _OutOfMemoryError(no_memory_for(batch[0].text)) from error
+            first = quote(batch[0].text)
             hint = "" if all(s.text.strip() for s in batch) else " Try blank=zero."
             raise BenchError(
                 f"{describe(error)}, in the batch that begins with {first}.{hint}"

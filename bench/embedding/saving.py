@@ -7,9 +7,10 @@ from contextvars import copy_context
 import numpy as np
 
 from bench.core.contracts import Encoded
+from bench.core.encoded import concatenate
 from bench.embedding.cache import VectorCache
 from bench.embedding.segments import Keys
-from bench.embedding.vectors import concatenate, shapes
+from bench.embedding.vectors import shapes
 
 _EVERY_SECONDS = 5.0
 _EVERY_BYTES = 2**24
@@ -41,12 +42,14 @@ class Saver:
         self.wait()
         keys, parts = zip(*self._unsaved, strict=True)
         self._unsaved = []
+
+        def store() -> None:
+            cache.store(np.concatenate(keys), concatenate(parts))
+
         if self._at_once:
-            return cache.store(np.concatenate(keys), concatenate(parts))
+            return store()
         thread = ThreadPoolExecutor(1)
-        self._writing = thread.submit(
-            copy_context().run, lambda: cache.store(np.concatenate(keys), concatenate(parts))
-        )
+        self._writing = thread.submit(copy_context().run, store)
         thread.shutdown(wait=False)
 
     def wait(self) -> None:

@@ -1,11 +1,11 @@
 """Turning what an encoder returns into checked float32 matrices."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from bench.core.contracts import DEFAULT_VIEW, Encoded, Ints, Sentence, Vectors
+from bench.core.contracts import DEFAULT_VIEW, Encoded, Sentence, Vectors
 from bench.core.errors import BenchError, quote
 
 
@@ -18,26 +18,6 @@ def checked(output: object, batch: Sequence[Sentence], copy: bool = True) -> Enc
 
 def shapes(encoded: Mapping[str, Vectors]) -> dict[str, int]:
     return {view: matrix.shape[1] for view, matrix in encoded.items()}
-
-
-def concatenate(parts: Sequence[Encoded]) -> Encoded:
-    first = parts[0]
-    if len(parts) == 1:
-        return first
-    return Encoded(
-        {view: np.concatenate([part[view] for part in parts]) for view in first},
-        {name: np.concatenate([part.counts[name] for part in parts]) for name in first.counts},
-    )
-
-
-def take(
-    encoded: Encoded, rows: Sequence[int] | Ints, views: Container[str] | None = None
-) -> Encoded:
-    index = np.asarray(rows, np.intp)
-    return Encoded(
-        {view: m[index] for view, m in encoded.items() if views is None or view in views},
-        {name: column[index] for name, column in encoded.counts.items()},
-    )
 
 
 def _matrix(output: Any, batch: Sequence[Sentence], copy: bool) -> Vectors:

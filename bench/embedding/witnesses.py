@@ -15,11 +15,12 @@ import numpy as np
 
 from bench.core.console import log
 from bench.core.contracts import DEFAULT_TOLERANCE, Encoded, Sentence
+from bench.core.encoded import concatenate, take
 from bench.core.errors import BenchError
 from bench.embedding.cache import VectorCache, folders_of, sentence_keys
 from bench.embedding.checks import PROBES
 from bench.embedding.loaded_encoder import LoadedEncoder
-from bench.embedding.vectors import concatenate, shapes, take
+from bench.embedding.vectors import shapes
 
 WITNESSES = 8
 _MOST_LISTED = 256

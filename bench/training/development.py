@@ -7,10 +7,10 @@ from typing import cast
 import numpy as np
 
 from bench.core.contracts import Encoded, Sentence, Stack, Task
+from bench.core.encoded import concatenate
 from bench.core.facts import Facts
 from bench.data.words import normalized
 from bench.embedding.stacks import stacks
-from bench.embedding.vectors import concatenate
 from bench.tasks import sts
 from bench.tasks.algorithms.choices import Choice, Choices
 from bench.tasks.corpora import sts_sets
